@@ -4,7 +4,6 @@ package mapping
 
 import (
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -69,19 +68,4 @@ type Options struct {
 	// FoldTableCase says that the server ignores the case of table names, and
 	// that they arrive in lower case.
 	FoldTableCase bool
-}
-
-// Problem is a mistake in a rule.
-type Problem struct {
-	Line       int
-	Rule       string // the rule's label
-	Cause, Fix string
-}
-
-func (p *Problem) Error() string {
-	place := fmt.Sprintf("rule %q", p.Rule)
-	if p.Line > 0 {
-		place += fmt.Sprintf(" (line %d)", p.Line)
-	}
-	return fmt.Sprintf("%s: %s; %s", place, p.Cause, p.Fix)
 }
