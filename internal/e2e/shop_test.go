@@ -75,9 +75,9 @@ func (s *shop) open() *sql.DB {
 }
 
 // start runs the program and waits until it streams.
-func (s *shop) start(flags ...string) {
+func (s *shop) start() {
 	s.t.Helper()
-	require.NoError(s.t, s.program.Start(s.t.Context(), flags...))
+	require.NoError(s.t, s.program.Start(s.t.Context()))
 }
 
 // stop sends SIGTERM and expects a clean exit.

@@ -52,15 +52,19 @@ func (m *MySQL) PurgeBinlog(ctx context.Context) error {
 		if err := m.Exec(ctx, fmt.Sprintf("PURGE BINARY LOGS TO '%s'", end.File)); err != nil {
 			return err
 		}
-		older, err := m.DB.QueryContext(ctx, "SHOW BINARY LOGS")
+		files, err := m.DB.QueryContext(ctx, "SHOW BINARY LOGS")
 		if err != nil {
 			return err
 		}
-		defer older.Close()
-		if older.Next() && older.Next() {
+		defer files.Close()
+		count := 0
+		for files.Next() {
+			count++
+		}
+		if count > 1 {
 			return errors.New("an older binlog file is still in use")
 		}
-		return older.Err()
+		return files.Err()
 	})
 }
 
