@@ -1,0 +1,42 @@
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+FUZZTIME ?= 30s
+
+# The tests run servers and the built program, which Go's test cache cannot see.
+GO_TEST := go test -count=1 -timeout=25m
+OTHER_SERVERS := 8.0,9.6,5.7,mariadb
+SERVER_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/internal\/testserver/ {print $$1}')
+
+.PHONY: build test test-other-servers test-all lint bench demo fuzz
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/unstale .
+
+# Everything, on MySQL 8.4, under the race detector.
+test:
+	$(GO_TEST) -race ./...
+
+test-other-servers:
+	UNSTALE_TEST_MYSQL=$(OTHER_SERVERS) $(GO_TEST) $(SERVER_PACKAGES)
+
+test-all: test test-other-servers
+
+lint:
+	$(GOLANGCI_LINT) run
+
+# For example: make bench BENCH_FLAGS='-workloads bulk,latency -scale 0.1'
+bench: build
+	go run ./internal/bench -program bin/unstale $(BENCH_FLAGS)
+
+demo:
+	@go run ./internal/demo
+
+# Each fuzz test in turn, for FUZZTIME.
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		for name in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			echo "$$package $$name"; \
+			go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+-include packaging/dist.mk
