@@ -4,7 +4,8 @@ FUZZTIME ?= 30s
 # The tests run servers and the built program, which Go's test cache cannot see.
 GO_TEST := go test -count=1 -timeout=25m
 OTHER_SERVERS := 8.0,9.6,5.7,mariadb
-SERVER_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/internal\/testserver/ {print $$1}')
+# The packages whose tests start servers.
+SERVER_PACKAGES = $(shell go list -test -f '{{.ImportPath}} {{.Deps}}' ./... | sed -n 's/^\([^ ]*\)\.test .*internal\/testserver.*/\1/p')
 
 .PHONY: build test test-other-servers test-all lint bench demo fuzz
 
