@@ -69,9 +69,10 @@ function showLag(status, ago) {
 
 function showRate(status) {
   // Counts start again with the process.
-  if (previous?.started !== status.started || previous.time === status.time) return;
+  const elapsed = previous?.started === status.started ? secondsBetween(previous.time, status.time) : 0;
+  if (elapsed <= 0) return;
   const total = (of, field) => (of.rules ?? []).reduce((sum, rule) => sum + rule[field], 0);
-  const rate = (field) => Math.max(0, total(status, field) - total(previous, field)) / secondsBetween(previous.time, status.time);
+  const rate = (field) => Math.max(0, total(status, field) - total(previous, field)) / elapsed;
   const batches = status.latency.count - previous.latency.count;
   const latency = batches > 0 ? ` · ${duration((status.latency.sum - previous.latency.sum) / batches)} from commit to delete` : "";
   fill(document, { "#rate": brief(rate("keys")), "#rate-detail": `${brief(rate("removed"))} removed${latency}` });

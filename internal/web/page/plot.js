@@ -53,5 +53,5 @@ function unbrokenRuns(points) {
 
 function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(value));
-  return [1, 2, 5, 10].find((step) => step * power >= value) * power || value;
+  return power * ([1, 2, 5].find((step) => step * power >= value) ?? 10);
 }
