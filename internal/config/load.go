@@ -28,7 +28,7 @@ func Load(path string) (*Config, error) {
 	var root toml.Primitive
 	meta, err := toml.Decode(text, &root)
 	if err != nil {
-		return nil, syntaxError(path, err)
+		return nil, syntaxError(path, text, err)
 	}
 
 	r := &report{path: path, lines: findLines(text)}

@@ -190,6 +190,7 @@ func TestEachMistakeGivesOneError(t *testing.T) {
 		{"mysql = 'mysql://me@db'\n" + redisText + ruleText, ":1: mysql has the wrong type; write a section"},
 		{mysqlText + redisText, ": rule is missing"},
 		{mysqlText + ruleText, ": redis.url is missing"},
+		{minimal + "ttl\u00a0= '1h'", ":8: there is a no-break"},
 		{"name = '../x'\n" + minimal, ":1: name is not a usable name"},
 		{"on_gap = 'halt'\n" + minimal, `:1: on_gap cannot be "halt"`},
 		{"repeat_after = [1]\n" + minimal, ":1: repeat_after has the wrong type"},
@@ -247,6 +248,7 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 		"[mysql]\npassword_file = 'hush'",
 		"[mysql]\nurl = 'me:hush@tcp(db:3306)/shop'",
 		"[redis]\nurl = 'redis://a?master_name=m&password=x&hush'",
+		"[redis]\nurl = 'redis://a/0,password=hush'",
 	}
 	for _, password := range []string{"hush/hush", "hush%hush", "hush hush", "1#hush", "1?hush", "1/hush", "x@y/hush", "x@y?hush"} {
 		texts = append(texts,

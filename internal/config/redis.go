@@ -30,7 +30,7 @@ func (r *report) redis(section place, name string, s redisSection) Redis {
 	target.URL = u.String()
 	if err := checkRedisURL(u); err != nil {
 		// go-redis quotes what it rejects, and a password cut short by ? or & ends up among the options.
-		if strings.Contains(u.RawQuery, "@") || u.Query().Has("password") {
+		if strings.Contains(u.RawQuery, "@") || strings.Contains(strings.ToLower(u.Path+u.RawQuery), "pass") {
 			r.add(at, "has a wrong database number or option", "give password= only with master_name=, and percent-encode any of ? & in a password")
 		} else {
 			r.add(at, "is not accepted: "+strings.TrimPrefix(err.Error(), "redis: "), "write one such as "+redisExample)

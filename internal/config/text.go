@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -33,7 +34,7 @@ func withoutPath(err error) string {
 var syntaxAdvice = []struct{ message, cause, fix string }{
 	{"already", "this name is set twice", "remove one; each rule starts with [[rule]], in double brackets"},
 	{"UTF-", "the file is not UTF-8", "save it as UTF-8"},
-	{"control character", "there is a control character", "remove it, or save the file as UTF-8"},
+	{"control character", "there is a control character", "remove it, or save the file as UTF-8 with LF or CRLF line ends"},
 	{"escape", "a backslash starts no known escape", `write \\, or put the text in 'single quotes'`},
 	{"hexadecimal digits", "a backslash starts no known escape", `write \\, or put the text in 'single quotes'`},
 	{"strings cannot contain newlines", "a quote is not closed", `close it, or put """ around text of several lines`},
@@ -44,9 +45,16 @@ var syntaxAdvice = []struct{ message, cause, fix string }{
 	{"", "this is not valid TOML", `write [section] or name = "text", and start comments with #`},
 }
 
-func syntaxError(path string, err error) *Error {
+// pastedSpace matches a line with a look-alike space, as web pages have, before any quote or comment.
+var pastedSpace = regexp.MustCompile(`^[^"'#]*[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}\x{feff}]`)
+
+func syntaxError(path, text string, err error) *Error {
 	parseErr, _ := errors.AsType[toml.ParseError](err)
 	e := &Error{Path: path, Line: parseErr.Position.Line}
+	if lines := strings.Split(text, "\n"); e.Line > 0 && e.Line <= len(lines) && pastedSpace.MatchString(lines[e.Line-1]) {
+		e.Cause, e.Fix = "there is a no-break or other special space", "type the line's spaces again"
+		return e
+	}
 	for _, advice := range syntaxAdvice {
 		if strings.Contains(parseErr.Message, advice.message) {
 			e.Cause, e.Fix = advice.cause, advice.fix
