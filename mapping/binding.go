@@ -65,7 +65,7 @@ func (b *Binding) add(f *feed, columns []change.Column) {
 		}
 	}
 	for _, name := range missing {
-		b.problems = append(b.problems, f.rule.place(mistake("correct the rule; until then it invalidates more than it need",
+		b.problems = append(b.problems, f.rule.place(mistake("correct the rule; until then it invalidates more than it has to",
 			"the rows of %s have no column %q", f.match.table, name)))
 	}
 	for i, column := range columns {

@@ -94,25 +94,23 @@ func (e effect) through(l link) (effect, bool) {
 }
 
 // effects follows a logged delete or update of l's parent through every level, once round each cycle.
-func (f *family) effects(l link, deleted bool) []effect {
-	first, ok := loggedEffect(l, deleted).through(l)
-	if !ok {
-		return nil
-	}
+func (f *family) effects(l link, deleted bool) (effects []effect) {
 	type identity struct {
-		key   *change.ForeignKey
-		child change.Table
+		link
 		state string
 	}
 	seen := map[identity]bool{}
-	effects := []effect{first}
-	for i := 0; i < len(effects); i++ {
+	add := func(e effect, happens bool) {
+		if id := (identity{e.link, fmt.Sprint(e.deleted, e.before, e.after)}); happens && !seen[id] {
+			seen[id], effects = true, append(effects, e)
+		}
+	}
+	add(loggedEffect(l, deleted).through(l))
+	for i := 0; i < len(effects); i++ { // effects grows
 		for _, l := range f.children[effects[i].child] {
-			next, ok := effects[i].through(l)
+			next, happens := effects[i].through(l)
 			next.parentVanished = effects[i].deleted
-			if id := (identity{l.ForeignKey, l.child, fmt.Sprint(next.deleted, next.before, next.after)}); ok && !seen[id] {
-				seen[id], effects = true, append(effects, next)
-			}
+			add(next, happens)
 		}
 	}
 	return effects

@@ -2,8 +2,8 @@ package mapping
 
 import (
 	"bytes"
-	"crypto/md5"  //nolint:gosec // applications name their keys with it
-	"crypto/sha1" //nolint:gosec // likewise
+	"crypto/md5"
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
@@ -192,10 +192,10 @@ func (s *scope) apply(buf []byte, call *expr, arg []byte) ([]byte, change.State)
 func appendDigest(buf []byte, digest function, text []byte) []byte {
 	switch digest {
 	case fnMD5:
-		sum := md5.Sum(text) //nolint:gosec // see the import
+		sum := md5.Sum(text)
 		return hex.AppendEncode(buf, sum[:])
 	case fnSHA1:
-		sum := sha1.Sum(text) //nolint:gosec // see the import
+		sum := sha1.Sum(text)
 		return hex.AppendEncode(buf, sum[:])
 	default:
 		sum := sha256.Sum256(text)

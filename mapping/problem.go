@@ -29,7 +29,7 @@ func mistake(fix, cause string, args ...any) *Problem {
 
 // suggest offers the known name that is nearest to a wrong one, or otherwise if none is near.
 func suggest(wrong string, known []string, otherwise string) string {
-	fix, least := otherwise, max(3, len(wrong)/2)
+	fix, least := otherwise, min(4, max(2, len(wrong)/2+1))
 	for _, name := range known {
 		if distance := levenshtein.ComputeDistance(strings.ToLower(wrong), strings.ToLower(name)); distance < least {
 			fix, least = fmt.Sprintf("did you mean %q?", name), distance
