@@ -4,22 +4,23 @@ package charset
 
 import (
 	"bytes"
-	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/transform"
 )
 
 // Decoder converts from one character set. It is not safe for concurrent use.
 type Decoder struct {
 	definition
+	disputed    []span
 	transformer transform.Transformer
 }
 
 // NewDecoder returns a decoder for the character set that the server calls
 // name. One for a name that is not known converts nothing.
 func NewDecoder(name string) *Decoder {
-	d := &Decoder{definition: definitions[name]}
+	d := &Decoder{definition: definitions[name], disputed: disputes[name]}
 	if d.encoding != nil {
 		d.transformer = d.encoding.NewDecoder()
 	}
@@ -39,18 +40,30 @@ func (d *Decoder) Append(dst, text []byte) (out []byte, certain bool) {
 	if d.Verbatim(text) {
 		return append(dst, text...), true
 	}
-	if d.transformer == nil {
+	if d.encoding == charmap.Windows1252 {
+		return appendLatin1(dst, text), true
+	}
+	if d.transformer == nil || d.isDisputed(text) {
 		return dst, false
 	}
 	out, _, err := transform.Append(d.transformer, dst, text)
-	if err != nil || bytes.ContainsFunc(out[len(dst):], d.doubts) {
+	if err != nil || bytes.Contains(out[len(dst):], []byte(string(utf8.RuneError))) {
 		return dst, false
 	}
 	return out, true
 }
 
-func (d *Decoder) doubts(r rune) bool {
-	return r == utf8.RuneError || d.disputed != nil && unicode.Is(d.disputed, r)
+// appendLatin1 fills the five gaps of Windows-1252 with control characters, as
+// MySQL does. They are common where an application keeps UTF-8 in a latin1 column.
+func appendLatin1(dst, text []byte) []byte {
+	for _, b := range text {
+		r := charmap.Windows1252.DecodeByte(b)
+		if r == utf8.RuneError {
+			r = rune(b)
+		}
+		dst = utf8.AppendRune(dst, r)
+	}
+	return dst
 }
 
 // IsASCII reports whether no byte of text has its top bit set.

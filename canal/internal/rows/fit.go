@@ -18,18 +18,15 @@ func (m *Map) Fits(columns []change.Column) bool {
 
 // align finds the field that holds the first of columns.
 func (m *Map) align(columns []change.Column) (first int, fits bool) {
-	plain := m.fitsFrom(0, columns)
-	afterKey := m.mayHaveGeneratedKey() && m.fitsFrom(1, columns)
-	if afterKey {
-		// If both readings fit, either may give wrong values.
-		return 1, !plain
+	// Where columns match at both places, the extra field may as well be a new last column.
+	if !m.holdsFrom(0, columns) {
+		return 1, m.mayHaveGeneratedKey() && len(m.fields) == 1+len(columns) && m.holdsFrom(1, columns)
 	}
-	return 0, plain
+	return 0, !slices.ContainsFunc(m.fields[len(columns):], func(f field) bool { return !m.mayBeHidden(&f) })
 }
 
-func (m *Map) fitsFrom(first int, columns []change.Column) bool {
-	end := first + len(columns)
-	if len(columns) == 0 || end > len(m.fields) {
+func (m *Map) holdsFrom(first int, columns []change.Column) bool {
+	if len(columns) == 0 || first+len(columns) > len(m.fields) {
 		return false
 	}
 	for i, column := range columns {
@@ -37,7 +34,7 @@ func (m *Map) fitsFrom(first int, columns []change.Column) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(m.fields[end:], func(f field) bool { return !m.mayBeHidden(&f) })
+	return true
 }
 
 // mayHaveGeneratedKey reports whether the first field could be MySQL's generated invisible primary key.
@@ -47,15 +44,12 @@ func (m *Map) mayHaveGeneratedKey() bool {
 		(!m.hasNames || f.name == "my_row_id")
 }
 
-// mayBeHidden reports whether a server could have put f after the user's columns.
+// mayBeHidden reports whether MariaDB could have put f after the user's columns.
+// MySQL keeps the hidden columns of its functional indexes out of the binlog.
 func (m *Map) mayBeHidden(f *field) bool {
-	if m.mariadb {
-		isHash := f.typ == mysql.MYSQL_TYPE_LONGLONG && (!m.hasNames || strings.HasPrefix(f.name, "DB_ROW_HASH_"))
-		isPeriod := f.mayBoundVersion() && (!m.hasNames || f.name == "row_start" || f.name == "row_end")
-		return isHash || isPeriod
-	}
-	// A part of a functional index has any type.
-	return !m.hasNames || strings.HasPrefix(f.name, "!hidden!")
+	isHash := f.typ == mysql.MYSQL_TYPE_LONGLONG && (!m.hasNames || strings.HasPrefix(f.name, "DB_ROW_HASH_"))
+	isPeriod := f.mayBoundVersion() && (!m.hasNames || f.name == "row_start" || f.name == "row_end")
+	return m.mariadb && (isHash || isPeriod)
 }
 
 // mayBoundVersion reports whether f could be the start or end of a row's life

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -8,7 +9,11 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
-func jsonSpeller() speller {
+// wholeNumber finds a number such as 1.0, or a string that looks like one. MySQL 5.7
+// prints it as 1 if it is a double, and as 1.0 if it is a decimal.
+var wholeNumber = regexp.MustCompile(`\d\.0(?:[,\]}]|$)`)
+
+func jsonSpeller(mayBeMySQL5 bool) speller {
 	event, err := jsonTextEvent()
 	if err != nil {
 		return func(dst, _ []byte) ([]byte, error) { return dst, err }
@@ -20,6 +25,9 @@ func jsonSpeller() speller {
 		}
 		compact, err := decode(raw)
 		if strings.Contains(compact, `"base64:type`) { // the server breaks these into lines, go-mysql does not
+			return dst, errUncertain
+		}
+		if mayBeMySQL5 && wholeNumber.MatchString(compact) {
 			return dst, errUncertain
 		}
 		return appendAsServerJSON(dst, compact), err

@@ -21,14 +21,14 @@ type spelling struct {
 	spell    speller
 }
 
-func spellingOf(f *field, column change.Column, zone Zone) spelling {
+func (m *Map) spellingOf(f *field, column change.Column, zone Zone) spelling {
 	if column.Type == "" {
 		return spelling{spell: spellNothing}
 	}
 	if f.prefix == 0 {
 		return spelling{spell: fixedSpeller(f, column, zone)}
 	}
-	s := sizedSpelling(f, column)
+	s := m.sizedSpelling(f, column)
 	if f.compressed {
 		return spelling{spell: inflating(s.spell)}
 	}
@@ -62,10 +62,10 @@ func fixedSpeller(f *field, column change.Column, zone Zone) speller {
 	return spellSigned
 }
 
-func sizedSpelling(f *field, column change.Column) spelling {
+func (m *Map) sizedSpelling(f *field, column change.Column) spelling {
 	switch {
 	case f.typ == mysql.MYSQL_TYPE_JSON:
-		return spelling{spell: jsonSpeller()}
+		return spelling{spell: jsonSpeller(m.mayBeFromMySQL5())}
 	case addressSizes[column.Type] > 0:
 		return spelling{spell: addressSpeller(column.Type)}
 	case column.Type == "binary":

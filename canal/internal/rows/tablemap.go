@@ -84,6 +84,11 @@ func ParseMap(body []byte, mariadb bool) (*Map, error) {
 	return m, nil
 }
 
+// mayBeFromMySQL5 reports whether the map lacks the metadata that MySQL 8 gives every number and text.
+func (m *Map) mayBeFromMySQL5() bool {
+	return len(m.where(func(f *field) bool { return f.isNumber() && m.hasSigns || f.collation != 0 })) == 0
+}
+
 // where selects fields. Each list of optional metadata covers only the columns of some types.
 func (m *Map) where(wanted func(*field) bool) []*field {
 	var fields []*field

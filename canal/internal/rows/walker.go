@@ -64,7 +64,7 @@ func NewWalker(m *Map, columns []change.Column, needs change.Needs, zone Zone) *
 		}
 		column := wantedColumn{index: index, jsonNumber: jsonNumber}
 		if _, needed := slices.BinarySearch(needs.Columns, index); needed {
-			column.spelling = spellingOf(f, columns[index], zone)
+			column.spelling = m.spellingOf(f, columns[index], zone)
 		} else if !needs.AllChanges {
 			continue
 		}
@@ -208,7 +208,8 @@ func (w *Walker) spellUpdate(data, partial []byte) error {
 		same := after.state == absent ||
 			after.state == before.state && bytes.Equal(data[before.start:before.end], data[after.start:after.end])
 		if len(partial) > 0 && column.jsonNumber != unwanted && after.state == present && bit(partial, column.jsonNumber) {
-			same, after.state = false, absent
+			// An empty difference stands for a value that was left alone.
+			same, after.state = after.start == after.end, absent
 		}
 		w.changed[column.index] = !same || deleted
 		if column.spell == nil {

@@ -10,6 +10,9 @@ var (
 	// Servers log the call of a function that writes as a SELECT or a DO.
 	writingVerbs = []string{"INSERT", "REPLACE", "UPDATE", "DELETE", "LOAD", "WITH", "SELECT", "DO", "("}
 
+	// notFunctions stand before "(" as keywords, though some server does not reserve them.
+	notFunctions = []string{"VALUE", "ANY", "SOME", "DO", "UNTIL", "LATERAL", "COLUMNS", "EXCEPT", "INTERSECT", "DATETIME", "ENUM", "BIT"}
+
 	// rowlessObjects follow CREATE, ALTER or DROP when the object is not a table.
 	rowlessObjects = []string{
 		"ALGORITHM", "DEFINER", "SQL", "VIEW", "JSON", "TRIGGER", "FUNCTION", "AGGREGATE", "PROCEDURE", "PACKAGE",

@@ -66,7 +66,7 @@ type lexer struct {
 func newLexer(sql []byte, o Options) lexer {
 	l := lexer{sql: sql, options: o}
 	switch o.Charset {
-	case "gbk", "gb18030", "euckr":
+	case "gbk", "gb18030":
 		l.isLead = func(c byte) bool { return 0x81 <= c && c <= 0xfe }
 	case "big5":
 		l.isLead = func(c byte) bool { return 0xa1 <= c && c <= 0xf9 }

@@ -140,13 +140,18 @@ func (p *parser) pass() {
 	switch {
 	case !p.notingCalls || !p.current.isName():
 		p.advance()
-	case p.ahead.is("."), p.ahead.is("(") && !p.current.isReserved() && !p.current.is("VALUE"):
+	case p.ahead.is("."), p.ahead.is("(") && p.mayCall():
 		if parts := p.dotted(); p.current.is("(") {
 			p.calls.add(p.qualify(parts))
 		}
 	default:
 		p.advance()
 	}
+}
+
+// mayCall tells a function's name from the keywords, types and aliases that also stand before "(".
+func (p *parser) mayCall() bool {
+	return !p.current.isReserved() && !p.current.isAny(notFunctions...) && !p.previous.isAny(")", "AS", "WITH", "RECURSIVE")
 }
 
 // skip moves on as pass does, or over a whole group in parentheses.

@@ -69,7 +69,7 @@ func Classify(sql []byte, o Options) Statement {
 	if o.Charset == "" || charset.IsUTF8(o.Charset) || charset.IsASCII(sql) || !utf8.Valid(sql) {
 		return s
 	}
-	// What the server writes itself, such as DROP TABLE, is in UTF-8 whatever the client uses.
+	// What the server writes itself, such as the definition for a CREATE TABLE ... SELECT, is in UTF-8 whatever the client uses.
 	o.Charset = ""
 	return either(s, parse(sql, o, (*parser).statement))
 }
