@@ -106,7 +106,7 @@ func (f *family) effects(l link, deleted bool) (effects []effect) {
 		}
 	}
 	add(loggedEffect(l, deleted).through(l))
-	for i := 0; i < len(effects); i++ { // effects grows
+	for i := 0; i < len(effects); i++ { //nolint:intrange // effects grows meanwhile
 		for _, l := range f.children[effects[i].child] {
 			next, happens := effects[i].through(l)
 			next.parentVanished = effects[i].deleted

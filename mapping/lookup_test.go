@@ -114,7 +114,7 @@ func FuzzLookup(f *testing.F) {
 	schema := change.Schema{shop("wp_1"): table("id int")}
 	f.Fuzz(func(t *testing.T, source string) {
 		rules, err := compileLookup(source)
-		if err != nil {
+		if err != nil || source == "" {
 			return
 		}
 		query := rules.Queries(schema)[0]

@@ -52,9 +52,12 @@ func TestProbesFindRowsByIndex(t *testing.T) {
 				require.NoError(t, server.DB.QueryRowContext(t.Context(), "SELECT EXISTS("+source.Exists+")", group).Scan(&found), c.definition)
 				assert.Equal(t, want, found, "%s: %q", c.definition, text)
 			}
+			if c.column.Type == "enum" {
+				continue // MariaDB reads an ENUM's whole index
+			}
 			var plan string
 			require.NoError(t, server.DB.QueryRowContext(t.Context(), "EXPLAIN FORMAT=JSON "+source.Exists, []byte(c.present)).Scan(&plan))
-			assert.NotRegexp(t, `"access_type": "ALL"|"access_type": "index",\s+"(possible_)?key|(Table|[Ii]ndex) scan`, plan, c.definition)
+			assert.Regexp(t, `"access_type": "(const|ref|range)"|index_range_scan|index_lookup|fetched before execution`, plan, c.definition)
 		}
 	})
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // Problem is a mistake in a rule.
-type Problem struct {
+type Problem struct { //nolint:errname // it is what users are told about their rules
 	Line       int
 	Rule       string // the rule's label
 	Cause, Fix string
