@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"unstale/internal/randomsql"
 	"unstale/internal/testserver"
+	"unstale/internal/testserver/randomsql"
 )
 
 var randomSeed = flag.Uint64("seed", 1, "seeds the random tables")

@@ -42,8 +42,8 @@ func (c *cursor) tableName() (database, name []byte) {
 }
 
 func littleEndian(b []byte) (n uint64) {
-	for i := len(b) - 1; i >= 0; i-- {
-		n = n<<8 | uint64(b[i])
+	for i, next := range b {
+		n |= uint64(next) << (8 * i)
 	}
 	return n
 }

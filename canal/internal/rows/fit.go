@@ -63,7 +63,7 @@ func (m *Map) holds(f *field, column change.Column) bool {
 	case m.hasNames && !strings.EqualFold(f.name, column.Name):
 		return false
 	case column.Type == "":
-		return true
+		return !m.mariadb || !f.isOldTime() // whose width only the layout tells
 	case !f.stores(column.Type):
 		return false
 	case f.isNumber():

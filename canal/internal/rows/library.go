@@ -3,6 +3,7 @@ package rows
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/replication"
 )
@@ -42,7 +43,7 @@ func jsonTextEvent() (*replication.RowsEvent, error) {
 		header := make([]byte, replication.EventHeaderSize)
 		header[4] = byte(t)
 		binary.LittleEndian.PutUint32(header[9:], uint32(len(header)+len(body)))
-		return parser.Parse(append(header, body...))
+		return parser.Parse(slices.Concat(header, body))
 	}
 	const headerSizeAt = 56
 	format := make([]byte, 2*headerSizeAt)

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unstale/internal/change"
-	"unstale/internal/randomsql"
 	"unstale/internal/testserver"
+	"unstale/internal/testserver/randomsql"
 )
 
 var tableCount = flag.Uint64("tables", 12, "how many random tables to try on each server")

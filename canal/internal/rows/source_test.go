@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"unstale/internal/change"
-	"unstale/internal/randomsql"
 	"unstale/internal/testserver"
+	"unstale/internal/testserver/randomsql"
 )
 
 // How tests spell the values that have no text.

@@ -45,7 +45,7 @@ var (
 func update(table []sample, rows int) (logged, []change.Column) {
 	var columns []change.Column
 	var types, meta []byte
-	image := make([]byte, bitmapSize(len(table)))
+	image := slices.Repeat([]byte{0}, bitmapSize(len(table))) // no NULLs
 	for _, s := range table {
 		columns, types, meta, image = append(columns, s.column), append(types, s.typ), append(meta, s.meta...), append(image, s.raw...)
 	}

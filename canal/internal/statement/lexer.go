@@ -2,6 +2,7 @@ package statement
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -40,14 +41,7 @@ func (t token) is(keyword string) bool {
 	return true
 }
 
-func (t token) isAny(keywords ...string) bool {
-	for _, keyword := range keywords {
-		if t.is(keyword) {
-			return true
-		}
-	}
-	return false
-}
+func (t token) isAny(keywords ...string) bool { return slices.ContainsFunc(keywords, t.is) }
 
 func (t token) isName() bool { return t.kind == word || t.kind == name || t.kind == quoted }
 
