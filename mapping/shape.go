@@ -13,7 +13,7 @@ import (
 // hold no flags, groups that capture or escapes with letters, so that changing
 // the case of a shape changes the case of what it matches.
 const (
-	textByte      = `[^:]`
+	textByte      = change.TextByte
 	textShape     = textByte + `*`
 	digitsShape   = `[0-9]+`
 	unsignedShape = `(?:0|[1-9][0-9]*)`

@@ -96,3 +96,32 @@ type Output interface {
 	Sweep(Sweep)
 	Lookup(Lookup)
 }
+
+// Batch is the invalidations of some changes.
+type Batch struct {
+	Keys    Keys     `json:"keys,omitempty"`
+	Sweeps  []Sweep  `json:"sweeps,omitempty"`
+	Lookups []Lookup `json:"lookups,omitempty"`
+}
+
+// Empty reports whether there is nothing to do.
+func (b Batch) Empty() bool { return len(b.Keys)+len(b.Sweeps)+len(b.Lookups) == 0 }
+
+// Size estimates the batch's memory in bytes.
+func (b Batch) Size() int {
+	const batchSize, sweepSize, lookupSize = 80, 512, 256
+	return batchSize + len(b.Keys) + sweepSize*len(b.Sweeps) + lookupSize*len(b.Lookups)
+}
+
+// CopyTo passes everything in the batch to out.
+func (b Batch) CopyTo(out Output) {
+	for key := range b.Keys.All() {
+		out.Key(key)
+	}
+	for _, sweep := range b.Sweeps {
+		out.Sweep(sweep)
+	}
+	for _, lookup := range b.Lookups {
+		out.Lookup(lookup)
+	}
+}

@@ -2,6 +2,7 @@ package change
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -34,12 +35,24 @@ type Pattern struct {
 }
 
 // Matcher tests keys against a Pattern.
-type Matcher struct{ exact *regexp.Regexp }
+type Matcher struct{ exact, loose *regexp.Regexp }
 
 // Compile prepares the pattern for matching.
 func (p Pattern) Compile() (Matcher, error) {
 	exact, err := regexp.Compile(p.Exact)
-	return Matcher{exact}, err
+	m := Matcher{exact: exact}
+	if loose := strings.ReplaceAll(p.Exact, TextByte, "."); err == nil && loose != p.Exact {
+		m.loose, err = regexp.Compile(loose)
+	}
+	return m, err
+}
+
+// TextByte is how Exact spells a byte of text, which is anything but the separator.
+const TextByte = `[^:]`
+
+// Ambiguous reports whether key would match if text could hold the separator.
+func (m Matcher) Ambiguous(key string) bool {
+	return m.loose != nil && m.loose.MatchString(BytesToRunes(key))
 }
 
 // Match reports whether key is one of the pattern's keys.
@@ -88,4 +101,29 @@ func isASCII(s string) bool {
 		}
 	}
 	return true
+}
+
+// EscapeGlob makes text match only itself in a pattern for SCAN.
+var EscapeGlob = strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `\`, `\\`).Replace
+
+// AsSweeps returns the batch's sweeps, and for each exact key a sweep that does the same.
+func (b Batch) AsSweeps(routes []Route) []Sweep {
+	sweeps := slices.Clone(b.Sweeps)
+	for key := range b.Keys.All() {
+		sweeps = append(sweeps, sweepOf(routes[key.Route], key))
+	}
+	return sweeps
+}
+
+func sweepOf(route Route, key Key) Sweep {
+	only := func(name []byte) Pattern {
+		text := BytesToRunes(string(name))
+		return Pattern{Glob: EscapeGlob(text), Exact: "^" + regexp.QuoteMeta(text) + "$", Literal: text}
+	}
+	s := Sweep{Route: route, Key: only(key.Name)}
+	if route.Action == DeleteField {
+		s.Field = only(key.Field)
+	}
+	s.WideKey, s.WideField = s.Key, s.Field
+	return s
 }

@@ -1,0 +1,176 @@
+package sink
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
+)
+
+const (
+	dialTimeout  = time.Second
+	replyTimeout = 3 * time.Second
+	bufferSize   = 64 << 10
+)
+
+// TargetOptions say how to reach one Redis, and which of its keys are off limits.
+type TargetOptions struct {
+	Name string
+	// URL is in one of go-redis's forms. A cluster is recognised by asking it.
+	URL      string
+	Password string
+	TLS      *tls.Config
+	Prefix   string
+	Protect  []string
+}
+
+// Target is one Redis: alone, behind Sentinel, or a cluster.
+type Target struct {
+	name, address string
+	options       redis.UniversalOptions
+	protected     protection
+
+	connecting    sync.Mutex
+	client        atomic.Pointer[redis.UniversalClient]
+	shards        atomic.Pointer[shardMap] // nil but for a cluster
+	lastMigration atomic.Int64
+}
+
+// OpenTarget prepares a Target. It does not connect. reserved are further keys never to delete.
+func OpenTarget(o TargetOptions, reserved ...string) (*Target, error) {
+	options, network, err := parseURL(o.URL)
+	if err != nil {
+		return nil, fmt.Errorf("the url of Redis %q is not valid", o.Name) // the cause may quote a password
+	}
+	options.Password = cmp.Or(o.Password, options.Password)
+	// These keep the handshake acceptable to proxies.
+	options.Protocol, options.DisableIdentity = 2, true
+	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	options.ContextTimeoutEnabled, options.DialerRetries = true, 1
+	options.DialTimeout = cmp.Or(options.DialTimeout, dialTimeout)
+	options.ReadTimeout = cmp.Or(options.ReadTimeout, replyTimeout)
+	options.WriteBufferSize, options.PoolSize, options.MaxRetries = bufferSize, 10, 1
+	// The client's own dialer would check every node against the first one's name.
+	options.Dialer = func(ctx context.Context, _, address string) (net.Conn, error) {
+		dialer := &net.Dialer{Timeout: options.DialTimeout}
+		if o.TLS == nil {
+			return dialer.DialContext(ctx, network, address)
+		}
+		return (&tls.Dialer{NetDialer: dialer, Config: o.TLS}).DialContext(ctx, network, address)
+	}
+	t := &Target{name: o.Name, address: options.Addrs[0], options: options}
+	if t.protected, err = newProtection(o.Prefix, o.Protect, reserved); err != nil {
+		return nil, fmt.Errorf("protect of Redis %q: %w", o.Name, err)
+	}
+	return t, nil
+}
+
+func parseURL(text string) (o redis.UniversalOptions, network string, err error) {
+	u, err := url.Parse(text)
+	if err != nil {
+		return o, "", err
+	}
+	query := u.Query()
+	if query.Has("master_name") {
+		f, err := redis.ParseFailoverURL(text)
+		if err != nil {
+			return o, "", err
+		}
+		return redis.UniversalOptions{
+			Addrs: f.SentinelAddrs, MasterName: f.MasterName, DB: f.DB, Username: f.Username, Password: f.Password,
+			SentinelUsername: f.SentinelUsername, SentinelPassword: f.SentinelPassword,
+			DialTimeout: f.DialTimeout, ReadTimeout: f.ReadTimeout,
+		}, "tcp", nil
+	}
+	seeds := query["addr"]
+	query.Del("addr")
+	u.RawQuery = query.Encode()
+	s, err := redis.ParseURL(u.String())
+	if err != nil {
+		return o, "", err
+	}
+	return redis.UniversalOptions{
+		Addrs: append([]string{s.Addr}, seeds...), DB: s.DB, Username: s.Username, Password: s.Password,
+		DialTimeout: s.DialTimeout, ReadTimeout: s.ReadTimeout,
+	}, s.Network, nil
+}
+
+// Name is the target's name in the configuration.
+func (t *Target) Name() string { return t.name }
+
+// Protects reports whether a key must never be deleted, changed or expired.
+func (t *Target) Protects(key string) bool { return t.protected.covers(key) }
+
+func (t *Target) connected() redis.UniversalClient {
+	if client := t.client.Load(); client != nil {
+		return *client
+	}
+	return nil
+}
+
+// Client returns the target's client. The first call that reaches the server finds out whether it is a cluster.
+func (t *Target) Client(ctx context.Context) (redis.UniversalClient, error) {
+	if client := t.connected(); client != nil {
+		return client, nil
+	}
+	t.connecting.Lock()
+	defer t.connecting.Unlock()
+	if client := t.connected(); client != nil {
+		return client, nil
+	}
+	options := t.options
+	client := redis.NewUniversalClient(&options)
+	if len(options.Addrs) == 1 && options.MasterName == "" {
+		clustered, err := isCluster(ctx, client)
+		if clustered || err != nil {
+			_ = client.Close() // it has sent nothing that matters
+		}
+		if err != nil {
+			return nil, t.explain(err)
+		}
+		if options.IsClusterMode = clustered; clustered {
+			client = redis.NewUniversalClient(&options)
+		}
+	}
+	t.client.Store(&client)
+	return client, nil
+}
+
+// isCluster takes a refusal of INFO for a no, unless CLUSTER works: a proxy offers neither.
+func isCluster(ctx context.Context, client redis.UniversalClient) (bool, error) {
+	if err := client.Ping(ctx).Err(); err != nil && !redis.IsPermissionError(err) {
+		return false, err
+	}
+	info, err := client.Info(ctx, "cluster").Result()
+	if _, refused := errors.AsType[redis.Error](err); refused {
+		return client.ClusterSlots(ctx).Err() == nil, nil
+	}
+	return strings.Contains(info, "cluster_enabled:1"), err
+}
+
+// Ping connects and logs in.
+func (t *Target) Ping(ctx context.Context) error {
+	client, err := t.Client(ctx)
+	if err != nil {
+		return err
+	}
+	return t.note(ctx, client.Ping(ctx).Err())
+}
+
+// Close closes the target's connections, which ends any command under way.
+func (t *Target) Close() error {
+	if client := t.connected(); client != nil {
+		return client.Close()
+	}
+	return nil
+}
