@@ -43,15 +43,14 @@ func checkRandomTables(t *testing.T, server *testserver.MySQL) {
 	s.exec(randomsql.Session)
 	for _, table := range tables {
 		s.exec(table.Create())
-		s.exec(table.Insert(0))
+		s.exec(table.Insert(0)) // a bystander
 	}
 	s.start()
 
 	for round := 1; round <= 3; round++ {
 		var fresh []string
 		for _, table := range tables {
-			// Row 0 is never written to. Were its keys to go, a sweep would have stood in for exact deletes.
-			kept := table.keys(s, 0)
+			kept := slices.Concat(table.keys(s, 0), table.decoys(2*round), table.decoys(2*round+1))
 			s.cache(kept...)
 			fresh = append(fresh, kept...)
 			table.writeRow(s, 2*round)
@@ -60,7 +59,7 @@ func checkRandomTables(t *testing.T, server *testserver.MySQL) {
 		s.requireKept(fresh...)
 
 		for _, table := range tables {
-			s.exec(table.Alter(len(table.keyed)))
+			s.exec(table.Alter(table.fixed))
 		}
 		s.catchUp()
 		s.requireKept(fresh...)
@@ -71,15 +70,18 @@ func checkRandomTables(t *testing.T, server *testserver.MySQL) {
 type keyedTable struct {
 	*randomsql.Table
 	keyed []string
+	fixed int // how many columns must not be dropped
 }
 
 func newKeyedTable(table *randomsql.Table) *keyedTable {
 	const mostKeyed = 40 // the others are stepped over
-	keyed := []string{"id"}
-	for _, column := range table.Columns[:min(mostKeyed, (len(table.Columns)+1)/2)] {
-		keyed = append(keyed, column.Name)
+	keyed, fixed := []string{"id"}, min(mostKeyed, (len(table.Columns)+1)/2)
+	for _, column := range table.Columns[:fixed] {
+		if column.MakesKeys() {
+			keyed = append(keyed, column.Name)
+		}
 	}
-	return &keyedTable{table, keyed}
+	return &keyedTable{table, keyed, fixed}
 }
 
 func (k *keyedTable) rule() string {
@@ -100,10 +102,23 @@ func (k *keyedTable) keys(s *shop, id int) []string {
 	var keys []string
 	for _, column := range k.keyed {
 		if text, notNull := rows[at][column]; notNull {
-			keys = append(keys, fmt.Sprintf("%s:%s:%d:%x", k.Name, column, id, md5.Sum([]byte(text))))
+			keys = append(keys, k.key(column, id, text))
 		}
 	}
 	return keys
+}
+
+// decoys are keys that no row gives, and that a sweep for the row with this id would remove.
+func (k *keyedTable) decoys(id int) []string {
+	var keys []string
+	for _, column := range k.keyed {
+		keys = append(keys, k.key(column, id, "a value that no column has"))
+	}
+	return keys
+}
+
+func (k *keyedTable) key(column string, id int, text string) string {
+	return fmt.Sprintf("%s:%s:%d:%x", k.Name, column, id, md5.Sum([]byte(text)))
 }
 
 // writeRow inserts, updates and deletes a row, and waits each time for its keys to go.

@@ -29,6 +29,11 @@ func (c Column) text() string {
 	return c.Name
 }
 
+// MakesKeys reports whether a rule may use the column.
+func (c Column) MakesKeys() bool {
+	return c.sql != "POINT" && c.sql != "GEOMETRY" && !strings.HasPrefix(c.sql, "VECTOR")
+}
+
 func (c Column) definition() string {
 	if c.notNull {
 		return c.Name + " " + c.sql + " NOT NULL"
