@@ -45,8 +45,10 @@ func Open(o Options) (*Source, error) {
 	c.AllowCleartextPasswords = o.TLS != nil || o.Network == "unix"
 	c.Timeout = dialTimeout
 	c.Logger = &driver.NopLogger{}
+	// Rows hold a generated primary key even where information_schema is told to hide it.
+	c.Params = map[string]string{"autocommit": "1 /*!80030 , show_gipk_in_create_table_and_information_schema = ON */"}
 	if o.TimeZone != nil {
-		c.Params = map[string]string{"time_zone": zoneExpression(o.TimeZone)}
+		c.Params["time_zone"] = zoneExpression(o.TimeZone)
 	}
 	connector, err := driver.NewConnector(c)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -107,9 +108,11 @@ func (d description) each(ctx context.Context, columns, view, order string, hand
 }
 
 func (d description) columns(ctx context.Context) error {
-	return d.each(ctx, "column_name, data_type, column_type, character_set_name", "columns", "ordinal_position",
+	return d.each(ctx, "column_name, data_type, column_type, character_set_name, extra", "columns", "ordinal_position",
 		func(l *change.Layout, row []string) {
-			l.Columns = append(l.Columns, rows.Describe(row[0], row[1], row[2], row[3]))
+			column := rows.Describe(row[0], row[1], row[2], row[3])
+			column.Virtual = strings.Contains(row[4], "VIRTUAL")
+			l.Columns = append(l.Columns, column)
 		})
 }
 

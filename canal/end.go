@@ -27,6 +27,7 @@ func (v version) mysqlFrom(major, minor int) bool {
 // head is the end of a server's binlog at one moment.
 type head struct {
 	Position
+	at               time.Time // before it was read
 	version          version
 	skew             time.Duration // how far the server's clock is ahead
 	doDBs, ignoreDBs string
@@ -48,7 +49,7 @@ func readHead(ctx context.Context, db *sql.DB) (head, error) {
 	}
 	defer conn.Close()
 
-	var h head
+	h := head{at: time.Now()}
 	var now float64
 	var executed sql.NullString
 	err = conn.QueryRowContext(ctx, `SELECT @@version, `+identitySQL+`, UNIX_TIMESTAMP(NOW(6)),

@@ -22,7 +22,10 @@ const (
 	flagIgnorable    = 0x80
 )
 
-var errChecksum = fmt.Errorf("%w: its checksum is wrong", errBrokenEvent)
+var (
+	errChecksum   = fmt.Errorf("%w: its checksum is wrong", errBrokenEvent)
+	errLinkFailed = errors.New("the connection failed within an event")
+)
 
 // event is one binlog event. It is valid until the next is read.
 type event struct {
@@ -113,7 +116,7 @@ func (r *eventReader) nextLarge() (*event, error) {
 		return nil, err
 	}
 	r.event = event{header: r.large.Bytes()[1:]}
-	if r.event.kind() == replication.TRANSACTION_PAYLOAD_EVENT {
+	if r.large.Bytes()[0] == mysql.OK_HEADER && r.event.kind() == replication.TRANSACTION_PAYLOAD_EVENT {
 		r.event.rest = packet
 		if r.checksums {
 			body := io.LimitReader(packet, int64(r.event.size()-headerSize-checksumSize))
@@ -160,12 +163,12 @@ func (r *packetReader) Read(p []byte) (n int, err error) {
 	return n, cutShort(err)
 }
 
-// cutShort keeps the end of the connection from passing for the end of a message.
+// cutShort keeps the end of the connection from passing for the end of a message, or for damage.
 func cutShort(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the connection ended within an event")
+	if err == nil {
+		return nil
 	}
-	return err
+	return fmt.Errorf("%w: %v", errLinkFailed, err) //nolint:errorlint // io.EOF must not show through
 }
 
 // verifyingReader reads an event's body, and ends with an error if the checksum after it is wrong.

@@ -47,6 +47,9 @@ func (f *inflater) each(payload *event, handle func(*event) error) (err error) {
 			}
 		}
 	}
+	if errors.Is(err, errLinkFailed) {
+		return err
+	}
 	return fmt.Errorf("%w: in a compressed transaction: %w", errBrokenEvent, err)
 }
 
@@ -94,5 +97,8 @@ func (f *inflater) read(events io.Reader) error {
 	}
 	f.event.body = f.buffer[headerSize:size]
 	_, err := io.ReadFull(events, f.event.body)
-	return cutShort(err)
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }

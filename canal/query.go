@@ -53,7 +53,9 @@ func (r *reader) query(ctx context.Context, e *event) error {
 		err = r.write(ctx, s)
 	case statement.DDL:
 		r.hidden.forget()
-		err = r.define(ctx, s, dropsConstraint.Match(q.text))
+		if err = r.write(ctx, s); err == nil { // CREATE ... SELECT may call a function
+			err = r.define(ctx, s, dropsConstraint.Match(q.text))
+		}
 	case statement.Harmless:
 		if r.hidden.forget(); r.hidden.judgedAhead(r.read.place) && dropsProgram.Match(q.text) {
 			r.widenAll(CauseStatement)

@@ -32,10 +32,11 @@ type reader struct {
 	transaction transaction
 	inflater    inflater
 
-	head      atomic.Pointer[head] // a recent end of the binlog, until it is passed
-	skew      time.Duration
-	unflushed int       // bytes
-	since     time.Time // see Progress
+	head       atomic.Pointer[head] // a recent end of the binlog, until it is passed
+	skew       time.Duration
+	quietSince time.Time // the first heartbeat since the last event
+	unflushed  int       // bytes
+	since      time.Time // see Progress
 }
 
 func newReader(ctx context.Context, s *Source, v *Server, from State, w Watcher, h Handler) *reader {
@@ -53,6 +54,10 @@ func (r *reader) run(ctx context.Context) error {
 		return err
 	}
 	defer d.close()
+	return r.consume(ctx, &d.eventReader)
+}
+
+func (r *reader) consume(ctx context.Context, d *eventReader) error {
 	for {
 		e, err := d.next()
 		if err == nil {
@@ -80,14 +85,14 @@ func (r *reader) run(ctx context.Context) error {
 
 // follow handles an event of the binlog itself, as opposed to one within a compressed transaction.
 func (r *reader) follow(ctx context.Context, e *event) error {
-	r.unflushed += e.size()
-	if end := e.end(); end != 0 && e.kind() != replication.HEARTBEAT_EVENT {
-		// The header's offset has 32 bits, and wraps in a huge transaction.
-		r.read.place.offset += uint64(end - uint32(r.read.place.offset))
-	} else if r.transaction.open && e.kind() != replication.HEARTBEAT_EVENT {
-		r.read.place.offset += uint64(e.size()) // MariaDB 11.4 leaves the offset out here
+	var err error
+	if e.kind() == replication.HEARTBEAT_EVENT {
+		err = r.heartbeat(e)
+	} else {
+		r.advance(e)
+		err = r.handle(ctx, e)
 	}
-	if err := r.handle(ctx, e); err != nil {
+	if err != nil {
 		return err
 	}
 	// A dump cannot start past 4 GiB. The file is rotated right after such a transaction.
@@ -96,6 +101,37 @@ func (r *reader) follow(ctx context.Context, e *event) error {
 			r.pass(h)
 		}
 		r.done = State{r.read, r.layouts.current}
+	}
+	return nil
+}
+
+func (r *reader) advance(e *event) {
+	r.unflushed += e.size()
+	r.quietSince = time.Time{}
+	if end := e.end(); end != 0 {
+		// The header's offset has 32 bits, and wraps in a huge transaction.
+		r.read.place.offset += uint64(end - uint32(r.read.place.offset))
+	} else if r.transaction.open {
+		r.read.place.offset += uint64(e.size()) // MariaDB 11.4 leaves the offset out here
+	}
+}
+
+// heartbeat checks the server's word that it has nothing to send. After a reset
+// of the binlog, it goes on waiting at the end of a file that is gone.
+func (r *reader) heartbeat(e *event) error {
+	// A dump by GTID skips transactions, and tells where that has led.
+	if end := uint64(e.end()); !r.transaction.open && string(e.body) == r.read.place.file && end > r.read.place.offset {
+		r.read.place.offset, r.quietSince = end, time.Time{}
+	}
+	if r.quietSince.IsZero() {
+		r.quietSince = time.Now()
+	}
+	h := r.head.Load()
+	if h == nil || h.at.Before(r.quietSince) {
+		return nil
+	}
+	if !h.place.reached(r.read.place) || h.place != r.read.place && time.Since(h.at) > heartbeatPeriod/2 {
+		return fmt.Errorf("the stream stands still at %s, and the binlog ends at %s", r.read.place, h.place)
 	}
 	return nil
 }
@@ -131,11 +167,6 @@ func (r *reader) handle(ctx context.Context, e *event) error {
 		return r.rotate(e.body)
 	case replication.FORMAT_DESCRIPTION_EVENT:
 		return r.beginFile(e.timestamp())
-	case replication.HEARTBEAT_EVENT:
-		// It gives the offset after transactions that a dump by GTID has skipped.
-		if !r.transaction.open && string(e.body) == r.read.place.file {
-			r.read.place.offset = max(r.read.place.offset, uint64(e.end()))
-		}
 	case replication.INCIDENT_EVENT:
 		r.widenAll(CauseEvent)
 		r.transaction.endStatement()

@@ -126,20 +126,13 @@ func (t *tables) columns(ctx context.Context, name change.Table, m *rows.Map, at
 	if _, err := t.charsets.of(ctx, 0); err != nil {
 		return nil, err
 	}
-	logged := m.Columns(func(collation uint64) string { return t.charsets.names[collation] })
-	if logged == nil {
-		if stored != nil {
-			t.layouts.use(name)
-		}
-		return stored, nil
+	if logged := m.Columns(func(collation uint64) string { return t.charsets.names[collation] }, stored...); logged != nil {
+		return logged, nil
 	}
-	// The map cannot tell MariaDB's UUID and INET types from plain bytes, or that a number is zero-filled.
-	for i := range min(len(logged), len(stored)) {
-		if stored[i].Labels == nil && stored[i].Charset == logged[i].Charset {
-			logged[i] = stored[i]
-		}
+	if stored != nil {
+		t.layouts.use(name)
 	}
-	return logged, nil
+	return stored, nil
 }
 
 // walk handles a rows event.

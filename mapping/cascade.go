@@ -41,6 +41,9 @@ type oldKey struct {
 	orphans change.Sweep
 	// complete says that orphans asks about every column in the entry.
 	complete bool
+	// respelt says that a child may spell the foreign key otherwise than its
+	// parent does, since a collation takes "ACME" for "acme".
+	respelt bool
 }
 
 func (r *Rules) triggers(t change.Table, columns []change.Column, s change.Schema) (triggers []*trigger) {
@@ -111,9 +114,10 @@ func (c *cascade) newOldKey(e *entry, inputs []input) oldKey {
 		return k
 	}
 	k.complete = len(unprobed) == 0
+	k.respelt = slices.ContainsFunc(inputs, func(in input) bool { return c.inForeignKey(in) && isText(c.types[in.slot]) })
 	field := c.pattern(e.field, nil)
 	k.orphans = change.Sweep{Route: e.route, Key: p.key, Field: field, WideKey: p.key, WideField: field, Unless: p.sql(c.match.table, p.columns)}
-	if c.effect.parentVanished && c.isParentKey(k) {
+	if (c.effect.parentVanished || k.respelt) && c.isParentKey(k) {
 		// Asking the parent spares the keys of parents that merely have no children.
 		columns := make([]string, len(p.columns))
 		for i, name := range p.columns {
@@ -197,8 +201,11 @@ func (c *cascade) mapOldKeys(key []change.Value, out change.Output) {
 		bound := slices.ContainsFunc(k.inputs, func(in input) bool { return c.values[in.slot].State == change.Known })
 		if state == change.Unknown && k.orphans.Unless != "" && (k.complete || !bound) {
 			out.Sweep(k.orphans)
-		} else {
-			c.emit(k.entry, out)
+			continue
+		}
+		c.emit(k.entry, out)
+		if k.respelt && k.complete {
+			out.Sweep(k.orphans)
 		}
 	}
 }

@@ -30,6 +30,8 @@ type Column struct {
 	Type     string `json:"type,omitempty"`
 	Unsigned bool   `json:"unsigned,omitempty"`
 	Zerofill bool   `json:"zerofill,omitempty"`
+	// Virtual says that the column is computed and not stored, so a partial row image may not show its change.
+	Virtual bool `json:"virtual,omitempty"`
 	// Scale is the D of FLOAT(M,D) and DOUBLE(M,D), and the fractional digits of a time.
 	Scale *int `json:"scale,omitempty"`
 	// Charset is empty for all but text, ENUM and SET columns.

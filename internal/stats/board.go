@@ -41,9 +41,19 @@ func NewBoard(name, version string, log zerolog.Logger) *Board {
 	host, _ := os.Hostname() // it is only shown
 	return &Board{log: log, rules: map[string]*Counters{}, logged: map[string]time.Time{}, now: Snapshot{
 		Started: time.Now(), Name: name, Version: version, Copy: fmt.Sprintf("%s:%d", host, os.Getpid()),
-		Latency:       Histogram{Bounds: latencyBounds, Counts: make([]uint64, len(latencyBounds))},
-		SweepsByCause: map[string]uint64{}, ErrorsByPart: map[string]uint64{},
+		Latency: Histogram{Bounds: latencyBounds, Counts: make([]uint64, len(latencyBounds))},
+		// Counters start at zero, or Prometheus would miss their first rise.
+		SweepsByCause: zeros("ddl", "statement", "layout", "event", "xa", "row", "lookup", "gap", "redis", "replica", "overflow"),
+		ErrorsByPart:  zeros("mysql", "redis", "rules", "lookup", "checkpoint", "notify", "lease"),
 	}}
+}
+
+func zeros(names ...string) map[string]uint64 {
+	counts := map[string]uint64{}
+	for _, name := range names {
+		counts[name] = 0
+	}
+	return counts
 }
 
 func (b *Board) update(change func()) {

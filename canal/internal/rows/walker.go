@@ -33,6 +33,7 @@ type wantedColumn struct {
 	spelling       // zero if only changes matter
 	index      int // in the layout
 	jsonNumber int // its place among the JSON fields, or unwanted
+	virtual    bool
 }
 
 // NewWalker prepares to read the parts of rows that needs names. If columns do
@@ -62,7 +63,7 @@ func NewWalker(m *Map, columns []change.Column, needs change.Needs, zone Zone) *
 		if f.isOldTime() {
 			f.width = oldFractionalWidths[f.typ][min(scaleOf(columns[index]), maxFractionDigits)]
 		}
-		column := wantedColumn{index: index, jsonNumber: jsonNumber}
+		column := wantedColumn{index: index, jsonNumber: jsonNumber, virtual: columns[index].Virtual}
 		if _, needed := slices.BinarySearch(needs.Columns, index); needed {
 			column.spelling = m.spellingOf(f, columns[index], zone)
 		} else if !needs.AllChanges {
@@ -205,8 +206,8 @@ func (w *Walker) spellUpdate(data, partial []byte) error {
 	deleted := w.endsVersion(data)
 	for i := range w.wanted {
 		column, before, after := &w.wanted[i], w.before.cells[i], w.after.cells[i]
-		same := after.state == absent ||
-			after.state == before.state && bytes.Equal(data[before.start:before.end], data[after.start:after.end])
+		same := after.state == absent && !column.virtual ||
+			after.state == before.state && after.state != absent && bytes.Equal(data[before.start:before.end], data[after.start:after.end])
 		if len(partial) > 0 && column.jsonNumber != unwanted && after.state == present && bit(partial, column.jsonNumber) {
 			// An empty difference stands for a value that was left alone.
 			same, after.state = after.start == after.end, absent
