@@ -7,7 +7,7 @@ OTHER_SERVERS := 8.0,9.6,5.7,mariadb
 # The packages whose tests start servers.
 SERVER_PACKAGES = $(shell go list -test -f '{{.ImportPath}} {{.Deps}}' ./... | sed -n 's/^\([^ ]*\)\.test .*internal\/testserver.*/\1/p')
 
-.PHONY: build test test-other-servers test-all lint bench demo fuzz
+.PHONY: build test test-other-servers test-apps test-all lint bench demo fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/unstale .
@@ -18,6 +18,10 @@ test:
 
 test-other-servers:
 	UNSTALE_TEST_MYSQL=$(OTHER_SERVERS) $(GO_TEST) $(SERVER_PACKAGES)
+
+# Django and MediaWiki from Debian, with their rules in examples/.
+test-apps:
+	$(GO_TEST) -tags apps ./examples
 
 test-all: test test-other-servers
 
