@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"unstale/internal/change"
+	_ "unstale/internal/testserver/seeded"
 )
 
 // Every copy keeps its own transactions, whatever is added to later ones.

@@ -1,7 +1,6 @@
 package mapping_test
 
 import (
-	"flag"
 	"fmt"
 	"path"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"unstale/internal/change"
+	_ "unstale/internal/testserver/seeded"
 )
 
 const propertyColumns = "n int, u bigint unsigned, d decimal, at datetime, s varchar, b binary"
@@ -51,9 +51,6 @@ func globMatches(glob, key string) bool {
 }
 
 func TestEveryKeyMatchesItsSweeps(t *testing.T) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		require.NoError(t, flag.Set("rapid.seed", "1"))
-	}
 	schema := change.Schema{shop("p"): table(propertyColumns)}
 	rapid.Check(t, func(rt *rapid.T) {
 		template := "k"

@@ -4,104 +4,78 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"io"
 	"time"
 
-	"unstale/internal/bench/keyform"
+	"github.com/redis/go-redis/v9"
+
 	"unstale/internal/testserver"
 )
 
+// route is the way between the program and its servers.
+type route int
+
 const (
-	keysPerCommand = 1000
-	// fewKeys is more than the bystander and unstale's own keys together.
-	fewKeys = 16
-	// pollEvery is short beside a run, and long enough not to slow it.
-	pollEvery = time.Millisecond
+	direct    route = iota
+	delayed         // Redis is 1 ms away
+	encrypted       // TLS to both
+	clustered       // three Redis primaries
 )
 
-var cachedValue = strings.Repeat("v", 100)
-
-// tableKeys lists the keys of every row in the watched table, row by row.
-func (s *stage) tableKeys(ctx context.Context) ([]string, error) {
-	forms := keyform.Parse(s.workload.keys)
-	values := make([]string, len(forms))
-	columns, targets := make([]string, len(forms)), make([]any, len(forms))
-	for i, form := range forms {
-		columns[i], targets[i] = form.Column, &values[i]
-	}
-	rows, err := s.mysql.DB.QueryContext(ctx, fmt.Sprintf("SELECT %s FROM %s", strings.Join(columns, ","), s.workload.table))
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var keys []string
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return nil, err
-		}
-		for i, form := range forms {
-			keys = append(keys, form.Key(values[i]))
-		}
-	}
-	return keys, rows.Err()
+// cache is the Redis side of a stage. The benchmark itself always reaches it directly.
+type cache struct {
+	url, address string // for unstale, and for the baseline
+	client       redis.UniversalClient
+	nodes        []*redis.Client
+	parts        []io.Closer
 }
 
-// bystander fits the rule but belongs to no row. It exposes a run that emptied
-// the cache with a sweep and did not follow the backlog.
-func (s *stage) bystander() string { return keyform.Parse(s.workload.keys)[0].Key("0") }
-
-func (s *stage) fillCache(ctx context.Context, keys []string) error {
-	pipe := s.redis.Client.Pipeline()
-	pipe.FlushAll(ctx)
-	pipe.Set(ctx, s.bystander(), cachedValue, 0)
-	for chunk := range slices.Chunk(keys, keysPerCommand) {
-		pairs := make([]string, 0, 2*len(chunk))
-		for _, key := range chunk {
-			pairs = append(pairs, key, cachedValue)
-		}
-		pipe.MSet(ctx, pairs)
-		if _, err := pipe.Exec(ctx); err != nil {
+func (c *cache) start(ctx context.Context, way route, certificates testserver.Certificates) error {
+	if way == clustered {
+		cluster, err := testserver.StartCluster(ctx, testserver.ClusterOptions{})
+		if err != nil {
 			return err
 		}
+		c.url, c.client, c.parts = cluster.URL(), cluster.Client, []io.Closer{cluster}
+		for _, node := range cluster.Nodes() {
+			c.nodes = append(c.nodes, node.Client)
+		}
+		return nil
 	}
-	return nil
-}
 
-// lastKeyGone waits until the table's keys have all left Redis, and tells when.
-func (s *stage) lastKeyGone(ctx context.Context, process *testserver.Process) (time.Time, error) {
-	for ; process.Running(); time.Sleep(pollEvery) {
-		size, err := s.redis.Client.DBSize(ctx).Result()
-		now := time.Now()
-		if err != nil {
-			return now, err
-		}
-		if size > fewKeys {
-			continue
-		}
-		left, err := s.redis.Client.Keys(ctx, "*").Result()
-		if err != nil {
-			return now, err
-		}
-		// With no delete between the two replies, the list also holds for now.
-		if len(left) >= int(size) && !slices.ContainsFunc(left, s.mustGo) {
-			return now, nil
+	var options testserver.RedisOptions
+	tlsPort, err := testserver.FreePort(ctx)
+	if err != nil {
+		return err
+	}
+	if way == encrypted {
+		options.Args = []string{
+			"--tls-port", fmt.Sprint(tlsPort), "--tls-auth-clients", "no",
+			"--tls-cert-file", certificates.ServerCert, "--tls-key-file", certificates.ServerKey,
 		}
 	}
-	return time.Time{}, fmt.Errorf("the program exited with keys left:\n%s", process.Output())
+	server, err := testserver.StartRedis(ctx, options)
+	if err != nil {
+		return err
+	}
+	*c = cache{server.URL(), server.Addr(), server.Client, []*redis.Client{server.Client}, []io.Closer{server}}
+	if way == encrypted {
+		c.url = "rediss://" + testserver.Loopback(tlsPort)
+	}
+	if way != delayed {
+		return nil
+	}
+	link, err := testserver.StartLink(ctx, server.Addr())
+	if err != nil {
+		return err
+	}
+	c.url, c.address, c.parts = link.RedisURL(), link.Addr(), append(c.parts, link)
+	return link.Delay(time.Millisecond)
 }
 
-func (s *stage) mustGo(key string) bool {
-	return key != s.bystander() && !isOwnKey(key)
-}
-
-// isOwnKey tells unstale's checkpoint and lease from cached keys.
-func isOwnKey(key string) bool { return strings.HasPrefix(key, "unstale:") }
-
-func (s *stage) checkBystander(ctx context.Context) error {
-	found, err := s.redis.Client.Exists(ctx, s.bystander()).Result()
-	if err == nil && found == 0 {
-		return errors.New("the program deleted a key whose row did not change")
+func (c *cache) close() (err error) {
+	for _, part := range c.parts {
+		err = errors.Join(err, part.Close())
 	}
 	return err
 }

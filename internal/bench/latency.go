@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"log"
+	"os"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -12,9 +14,9 @@ import (
 
 // lightLoad changes each row once, so that no repeat is taken for a first delete.
 var lightLoad = workload{
-	name: latencyName, changes: 500,
-	table: "shop.products", keys: productKeys, mysql: withGTIDs,
-	load: func(n int) script { return productTable("products", n) },
+	changes: 500,
+	table:   "shop.products", keys: productKeys, mysql: withGTIDs,
+	load: products,
 }
 
 const (
@@ -26,10 +28,10 @@ const (
 // latency holds the time from sending each COMMIT until its last key was gone.
 type latency struct{ unstale, baseline durations }
 
-func measureLatency(ctx context.Context, config settings) (latency, error) {
+func measureLatency(ctx context.Context, config settings) error {
 	var result latency
-	commits := warmUp + max(int(float64(lightLoad.changes)*config.scale), 50)
-	log.Printf("%s: %d commits a round", latencyName, commits)
+	commits := warmUp + max(config.scaled(lightLoad.changes), 50)
+	log.Printf("latency: %d commits a round", commits)
 	for range config.rounds {
 		// Each turn has a stage of its own, so that it starts with no backlog.
 		turn := func(pick func(*stage) contender, samples *durations) error {
@@ -38,13 +40,14 @@ func measureLatency(ctx context.Context, config settings) (latency, error) {
 			})
 		}
 		if err := turn((*stage).baselineContender, &result.baseline); err != nil {
-			return result, fmt.Errorf("baseline: %w", err)
+			return fmt.Errorf("baseline: %w", err)
 		}
 		if err := turn((*stage).unstaleContender, &result.unstale); err != nil {
-			return result, fmt.Errorf("unstale: %w", err)
+			return fmt.Errorf("unstale: %w", err)
 		}
 	}
-	return result, nil
+	printLatency(os.Stdout, result)
+	return nil
 }
 
 func (s *stage) timeCommits(ctx context.Context, c contender, commits int, samples *durations) error {
@@ -55,37 +58,79 @@ func (s *stage) timeCommits(ctx context.Context, c contender, commits int, sampl
 	if err := s.rewind(ctx, keys); err != nil {
 		return err
 	}
-	deletes, err := s.subscribeToDeletes(ctx)
-	if err != nil {
-		return err
-	}
-	defer deletes.Close()
 	process, err := c.launch(ctx)
 	if err != nil {
 		return err
 	}
 	defer process.Kill()
+	if err := s.sampleLatency(ctx, 1, commits, samples); err != nil {
+		return fmt.Errorf("%w\n%s", err, process.Output())
+	}
+	return s.checkBystander(ctx)
+}
 
-	for id := 1; id <= commits; id++ {
+// sampleLatency changes some rows, one at a time, under a running program.
+func (s *stage) sampleLatency(ctx context.Context, firstID, commits int, samples *durations) error {
+	deletes, err := s.subscribeToDeletes(ctx)
+	if err != nil {
+		return err
+	}
+	defer deletes.Close()
+	for i := range commits {
 		time.Sleep(commitEvery)
-		took, err := timeCommit(ctx, s.mysql.DB, update(s.workload.table, id, id), deletes, len(s.workload.keys))
+		took, err := timeCommit(ctx, s.mysql.DB, update(s.workload.table, firstID+i, firstID+i), deletes, len(s.workload.keys))
 		if err != nil {
-			return fmt.Errorf("%w\n%s", err, process.Output())
+			return err
 		}
-		if id > warmUp {
+		if i >= warmUp {
 			*samples = append(*samples, took)
 		}
 	}
-	return s.checkBystander(ctx)
+	return nil
+}
+
+// measureSweepLatency times exact deletes before and during a sweep that removes millions of keys.
+func measureSweepLatency(ctx context.Context, config settings) error {
+	const commits = 2000
+	w := lightLoad
+	w.settings = "[[rule]]\ntable = 'shop.pages'\nkeys = ['page:<id>']"
+	w.load = func(n int) script { return join(products(n), statement("CREATE TABLE pages (id INT PRIMARY KEY)")) }
+	return onStage(ctx, config, w, 2*commits, func(s *stage) error {
+		keys, err := s.tableKeys(ctx)
+		pages := config.scaled(5_000_000)
+		for id := range pages {
+			keys = append(keys, fmt.Sprint("page:", id))
+		}
+		if err := errors.Join(err, s.rewind(ctx, keys), s.unstale.Start(ctx)); err != nil {
+			return err
+		}
+		var usual, sweeping durations
+		if err := s.sampleLatency(ctx, 1, commits, &usual); err != nil {
+			return err
+		}
+		start := time.Now()
+		if err := errors.Join(s.run(ctx, statement("TRUNCATE pages")), s.sampleLatency(ctx, 1+commits, commits, &sweeping)); err != nil {
+			return err
+		}
+		if s.unstale.Logged("swept") > 0 {
+			return errors.New("the sweep ended before the last commit was timed")
+		}
+		if _, err := s.lastKeyGone(ctx, s.unstale.Process, 0); err != nil {
+			return err
+		}
+		fmt.Printf("\nFrom COMMIT sent to key gone, beside a sweep of %d keys that took %v:\n  before  %s\n  during  %s\n  target  a median at most twice as long: %s\n",
+			pages, time.Since(start).Round(time.Second), usual.summary(), sweeping.summary(), verdict(sweeping.median() <= 2*usual.median()))
+		return nil
+	})
 }
 
 // subscribeToDeletes has Redis announce each deleted key, since polling for it
 // would take the processor from the program being timed.
 func (s *stage) subscribeToDeletes(ctx context.Context) (*redis.PubSub, error) {
-	if err := s.redis.Client.ConfigSet(ctx, "notify-keyspace-events", "Eg").Err(); err != nil {
+	if err := s.cache.nodes[0].ConfigSet(ctx, "notify-keyspace-events", "Kg").Err(); err != nil {
 		return nil, err
 	}
-	deletes := s.redis.Client.Subscribe(ctx, "__keyevent@0__:del")
+	deletes := s.cache.nodes[0].PSubscribe(ctx, "__keyspace@0__:product:*")
 	_, err := deletes.Receive(ctx) // the confirmation
 	return deletes, err
 }
@@ -104,13 +149,9 @@ func timeCommit(ctx context.Context, db *sql.DB, change string, deletes *redis.P
 	if err := tx.Commit(); err != nil {
 		return 0, err
 	}
-	for keys > 0 {
-		deleted, err := deletes.ReceiveMessage(ctx)
-		if err != nil {
+	for range keys {
+		if _, err := deletes.ReceiveMessage(ctx); err != nil {
 			return 0, err
-		}
-		if !isOwnKey(deleted.Payload) {
-			keys--
 		}
 	}
 	return time.Since(start), nil

@@ -68,7 +68,7 @@ func (s *stage) onlyDelete(ctx context.Context, keys []string) error {
 	var senders errgroup.Group
 	senders.SetLimit(2)
 	for chunk := range slices.Chunk(keys, keysPerCommand) {
-		senders.Go(func() error { return s.redis.Client.Unlink(ctx, chunk...).Err() })
+		senders.Go(func() error { return s.cache.nodes[0].Unlink(ctx, chunk...).Err() })
 	}
 	return senders.Wait()
 }

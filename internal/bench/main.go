@@ -20,8 +20,23 @@ import (
 	"unstale/internal/testserver"
 )
 
-// latencyName selects the latency measure among the workloads.
-const latencyName = "latency"
+// A measure is anything but a replayed backlog. It prints its own result.
+type measure struct {
+	name string
+	take func(context.Context, settings) error
+}
+
+var (
+	workloads = slices.Concat(standard, wide, huge)
+	measures  = []measure{
+		{"latency", measureLatency}, {"sustained", measureSustained}, {"schema", measureLargeSchema}, {"sweep-latency", measureSweepLatency},
+	}
+	groups = map[string][]string{
+		"standard": append(namesOf(standard), "latency"),
+		"wide":     append(namesOf(wide), "sustained", "schema"),
+		"huge":     append(namesOf(huge), "sweep-latency"),
+	}
+)
 
 type settings struct {
 	rounds            int
@@ -32,7 +47,7 @@ type settings struct {
 func main() {
 	log.SetFlags(0)
 	var s settings
-	names := flag.String("workloads", strings.Join(workloadNames(), ","), "what to measure, as a comma list")
+	names := flag.String("workloads", "standard", "what to measure, as a comma list of names or of the groups standard, wide and huge")
 	flag.IntVar(&s.rounds, "rounds", 3, "runs of each program; the median counts")
 	flag.Float64Var(&s.scale, "scale", 1, "size of each backlog, against the standard one")
 	flag.StringVar(&s.program, "program", "", "the unstale binary (default: build it)")
@@ -49,11 +64,14 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, s settings, names []string) error {
-	for _, name := range names {
-		if !slices.Contains(workloadNames(), name) {
-			return fmt.Errorf("no workload is named %q: choose from %s", name, strings.Join(workloadNames(), ", "))
+func run(ctx context.Context, s settings, asked []string) error {
+	known := slices.Concat(groups["standard"], groups["wide"], groups["huge"])
+	var names []string
+	for _, name := range asked {
+		if groups[name] == nil && !slices.Contains(known, name) {
+			return fmt.Errorf("no workload is named %q: choose from %s", name, strings.Join(known, ", "))
 		}
+		names = append(append(names, name), groups[name]...)
 	}
 	if err := s.build(ctx); err != nil {
 		return err
@@ -73,12 +91,12 @@ func run(ctx context.Context, s settings, names []string) error {
 		return err
 	}
 
-	if slices.Contains(names, latencyName) {
-		result, err := measureLatency(ctx, s)
-		if err != nil {
-			return fmt.Errorf("%s: %w", latencyName, err)
+	for _, m := range measures {
+		if slices.Contains(names, m.name) {
+			if err := m.take(ctx, s); err != nil {
+				return fmt.Errorf("%s: %w", m.name, err)
+			}
 		}
-		printLatency(os.Stdout, result)
 	}
 	return nil
 }
@@ -95,10 +113,11 @@ func (s *settings) build(ctx context.Context) (err error) {
 	return err
 }
 
-func workloadNames() []string {
-	var names []string
-	for _, w := range workloads {
+func (s *settings) scaled(n int) int { return int(float64(n) * s.scale) }
+
+func namesOf(list []workload) (names []string) {
+	for _, w := range list {
 		names = append(names, w.name)
 	}
-	return append(names, latencyName)
+	return names
 }

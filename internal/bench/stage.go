@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ type stage struct {
 	settings
 	workload workload
 	mysql    *testserver.MySQL
-	redis    *testserver.Redis
+	cache    *cache
 	unstale  *testserver.Program
 	from     testserver.Position
 }
@@ -30,18 +31,30 @@ func onStage(ctx context.Context, config settings, w workload, changes int, work
 	s := &stage{settings: config, workload: w}
 	options := w.mysql
 	options.Flags = slices.Concat([]string{"--innodb-buffer-pool-size=1G", "--loose-innodb-redo-log-capacity=512M"}, options.Flags)
+	if s.unstale, err = testserver.PrepareProgram(s.program, ""); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.unstale.Close()) }()
+	var certificates testserver.Certificates
+	if w.route == encrypted {
+		if certificates, err = testserver.MakeCertificates(s.unstale.Dir); err != nil {
+			return err
+		}
+		options.Flags = append(options.Flags, "--ssl-cert="+certificates.ServerCert, "--ssl-key="+certificates.ServerKey)
+		s.unstale.Env = []string{"SSL_CERT_FILE=" + certificates.CA}
+	}
 	if s.mysql, err = testserver.StartMySQL(ctx, options); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.mysql.Close()) }()
-	if s.redis, err = testserver.StartRedis(ctx, testserver.RedisOptions{}); err != nil {
+	s.cache = &cache{}
+	defer func() { err = errors.Join(err, s.cache.close()) }()
+	if err := s.cache.start(ctx, w.route, certificates); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.redis.Close()) }()
-	if s.unstale, err = testserver.PrepareProgram(s.program, s.rules()); err != nil {
+	if err := s.unstale.WriteConfig(s.rules()); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.unstale.Close()) }()
 
 	if err := s.mysql.Exec(ctx, "CREATE DATABASE shop"); err != nil {
 		return err
@@ -56,8 +69,12 @@ func onStage(ctx context.Context, config settings, w workload, changes int, work
 }
 
 func (s *stage) rules() string {
-	return testserver.Connections(s.mysql.URL(), s.redis.URL()) + s.workload.settings +
-		fmt.Sprintf("\n[[rule]]\ntable = '%s'\nkeys = ['%s']\n", s.workload.table, strings.Join(s.workload.keys, "', '"))
+	w, url := s.workload, s.mysql.URL()
+	if w.route == encrypted {
+		url += "?tls=true"
+	}
+	plain := fmt.Sprintf("[[rule]]\ntable = '%s'\nkeys = ['%s']", w.table, strings.Join(w.keys, "', '"))
+	return testserver.Connections(url, s.cache.url) + w.settings + "\n" + cmp.Or(w.rules, plain) + "\n"
 }
 
 // run runs a script in one session.
@@ -128,7 +145,7 @@ func (s *stage) baselineContender() contender {
 			return testserver.StartProcess(exec.CommandContext(ctx, s.baseline,
 				"-mysql", s.mysql.Addr(), "-user", testserver.User, "-password", testserver.Password, "-flavor", flavor,
 				"-file", s.from.File, "-offset", strconv.FormatUint(s.from.Offset, 10),
-				"-redis", s.redis.Addr(), "-table", s.workload.table, "-keys", strings.Join(s.workload.keys, " ")))
+				"-redis", s.cache.address, "-table", s.workload.table, "-keys", strings.Join(s.workload.keys, " ")))
 		},
 		settle: func(context.Context) error { return nil },
 	}

@@ -30,11 +30,16 @@ func (d durations) quantile(q float64) time.Duration {
 	return slices.Sorted(slices.Values(d))[int(q*float64(len(d)))]
 }
 
-func (d durations) median() time.Duration { return d.quantile(0.5) }
+func (d durations) median() time.Duration {
+	if len(d) == 0 {
+		return 0
+	}
+	return d.quantile(0.5)
+}
 
 func measureThroughput(ctx context.Context, config settings, w workload) (throughput, error) {
 	// The floor keeps the smallest backlog long enough to touch every row.
-	result := throughput{workload: w, changes: max(int(float64(w.changes)*config.scale), 2*hotRows)}
+	result := throughput{workload: w, changes: max(config.scaled(w.changes), 2*hotRows)}
 	log.Printf("%s: writing %d changes", w.name, result.changes)
 	err := onStage(ctx, config, w, result.changes, func(s *stage) error {
 		keys, err := s.tableKeys(ctx)
@@ -59,13 +64,15 @@ func (t *throughput) addRound(ctx context.Context, s *stage, keys []string) erro
 	if err := t.reading.add(func() error { return s.onlyRead(ctx) }); err != nil {
 		return fmt.Errorf("read the binlog: %w", err)
 	}
-	if err := t.baseline.replay(ctx, s, s.baselineContender(), keys); err != nil {
-		return fmt.Errorf("baseline: %w", err)
+	if s.workload.hasBaseline() {
+		if err := t.baseline.replay(ctx, s, s.baselineContender(), keys); err != nil {
+			return fmt.Errorf("baseline: %w", err)
+		}
 	}
 	if err := t.unstale.replay(ctx, s, s.unstaleContender(), keys); err != nil {
 		return fmt.Errorf("unstale: %w", err)
 	}
-	if err := s.fillCache(ctx, keys); err != nil {
+	if err := s.fillCache(ctx, keys); err != nil || s.workload.route == clustered {
 		return err
 	}
 	return t.deleting.add(func() error { return s.onlyDelete(ctx, keys) })
@@ -86,13 +93,15 @@ func (r *runs) replay(ctx context.Context, s *stage, c contender, keys []string)
 		return err
 	}
 
+	others := s.cache.client.DBSize(ctx).Val() - int64(len(keys))
+
 	start := time.Now()
 	process, err := c.launch(ctx)
 	if err != nil {
 		return err
 	}
 	defer process.Kill()
-	end, err := s.lastKeyGone(ctx, process)
+	end, err := s.lastKeyGone(ctx, process, others)
 	if err != nil {
 		return err
 	}

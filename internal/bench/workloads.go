@@ -24,6 +24,18 @@ type workload struct {
 	keys     []string // templates of one column each
 	settings string   // further TOML tables, such as [notify]
 	mysql    testserver.MySQLOptions
+	route    route
+
+	// A workload that the baseline cannot express has rules of its own, in place of table and keys.
+	rules     string
+	cached    string // SQL whose rows are the keys
+	tagged    string // SQL whose rows are a tag set and a member
+	bystander string
+}
+
+// hasBaseline reports whether the baseline can do the same job.
+func (w workload) hasBaseline() bool {
+	return w.rules == "" && w.settings == "" && (w.route == direct || w.route == delayed)
 }
 
 var (
@@ -33,22 +45,19 @@ var (
 
 const hotRows = 100
 
-var workloads = []workload{
+// standard are the workloads that have targets.
+var standard = []workload{
 	{
 		name: "bulk", target: 7, changes: 500_000,
 		table: "shop.products", keys: productKeys, mysql: withGTIDs,
-		load: func(n int) script { return productTable("products", n) },
-		backlog: func(n int) script {
-			return inThousands(n, func(first, last int) string { return update("products", first, last) })
-		},
+		load:    products,
+		backlog: bulkUpdates,
 	},
 	{
 		name: "oltp", target: 7, changes: 150_000,
 		table: "shop.products", keys: productKeys, mysql: withGTIDs,
-		load: func(n int) script { return productTable("products", n) },
-		backlog: func(n int) script {
-			return oneByOne(n, func(id int) string { return update("products", id, id) })
-		},
+		load:    products,
+		backlog: singleUpdates,
 	},
 	{
 		name: "hot", target: 8, changes: 150_000,
@@ -80,6 +89,16 @@ var workloads = []workload{
 			})
 		},
 	},
+}
+
+func products(n int) script { return productTable("products", n) }
+
+func bulkUpdates(n int) script {
+	return inThousands(n, func(first, last int) string { return update("products", first, last) })
+}
+
+func singleUpdates(n int) script {
+	return oneByOne(n, func(id int) string { return update("products", id, id) })
 }
 
 func productTable(name string, rows int) script {

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"unstale/internal/change"
+	_ "unstale/internal/testserver/seeded"
 )
 
 func keySet(keys change.Keys) map[string]bool {

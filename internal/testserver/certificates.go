@@ -1,6 +1,7 @@
 package testserver
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/mdelapenya/tlscert"
@@ -14,21 +15,31 @@ type Certificates struct {
 	ClientCert, ClientKey string
 }
 
-// NewCertificates makes a new authority whose files end with the test.
-func NewCertificates(tb testing.TB) Certificates {
-	tb.Helper()
-	dir := tb.TempDir()
+// MakeCertificates makes a new authority, with its files in dir.
+func MakeCertificates(dir string) (Certificates, error) {
+	var errs []error
 	issue := func(name string, authority *tlscert.Certificate) *tlscert.Certificate {
 		request := tlscert.NewRequest("localhost,127.0.0.1")
 		request.Name, request.SubjectCommonName, request.ParentDir = name, name, dir
 		request.Parent, request.IsCA = authority, authority == nil
 		certificate, err := tlscert.SelfSignedFromRequestE(request)
-		if err != nil {
-			tb.Fatal(err)
-		}
+		errs = append(errs, err)
 		return certificate
 	}
 	ca := issue("authority", nil)
 	server, client := issue("server", ca), issue("client", ca)
-	return Certificates{ca.CertPath, server.CertPath, server.KeyPath, client.CertPath, client.KeyPath}
+	if err := errors.Join(errs...); err != nil {
+		return Certificates{}, err
+	}
+	return Certificates{ca.CertPath, server.CertPath, server.KeyPath, client.CertPath, client.KeyPath}, nil
+}
+
+// NewCertificates makes a new authority whose files end with the test.
+func NewCertificates(tb testing.TB) Certificates {
+	tb.Helper()
+	certificates, err := MakeCertificates(tb.TempDir())
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return certificates
 }
