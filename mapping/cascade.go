@@ -243,7 +243,7 @@ func (c *cascade) newKeyConditions(key []change.Value) (conditions []string, arg
 			conditions = append(conditions, change.QuoteName(name)+" IS NULL")
 		case change.Known:
 			column, _ := findColumn(name, c.layout.Columns)
-			conditions, args = append(conditions, change.QuoteName(name)+" = ?"), append(args, newArg(column, value))
+			conditions, args = append(conditions, change.QuoteName(name)+" = ?"), append(args, NewArg(column, value))
 		case change.Unknown:
 		}
 	}

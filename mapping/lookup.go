@@ -34,7 +34,7 @@ func (f *feed) lookUp(out change.Output) {
 			f.emitAll(f.deferred, out)
 			return
 		}
-		args[i] = newArg(f.types[slot], f.values[slot])
+		args[i] = NewArg(f.types[slot], f.values[slot])
 	}
 	if f.sql == "" {
 		f.sql = f.rule.query.sql(f.match)
@@ -48,7 +48,8 @@ func (s *scope) emitAll(entries []*entry, out change.Output) {
 	}
 }
 
-func newArg(column change.Column, value change.Value) change.Arg {
+// NewArg binds a value as its column's type asks.
+func NewArg(column change.Column, value change.Value) change.Arg {
 	arg := change.Arg{Kind: change.TextArg, Text: bytes.Clone(value.Text)}
 	switch {
 	case value.State == change.Null:

@@ -95,9 +95,13 @@ func (p probe) holdsAny(keys [][]string) bool { return slices.ContainsFunc(keys,
 
 // sql looks for the probe's values in the given columns of a table.
 func (p probe) sql(t change.Table, columns []string) string {
+	return "SELECT 1 FROM " + t.SQL() + " WHERE " + p.where(columns)
+}
+
+func (p probe) where(columns []string) string {
 	conditions := make([]string, len(columns))
 	for i, column := range columns {
 		conditions[i] = change.QuoteName(column) + " = " + p.values[i]
 	}
-	return "SELECT 1 FROM " + t.SQL() + " WHERE " + strings.Join(conditions, " AND ")
+	return strings.Join(conditions, " AND ")
 }

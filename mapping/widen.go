@@ -85,6 +85,9 @@ type Source struct {
 	Key    change.Pattern
 	Exists string
 	Unique bool // the groups hold a unique key
+	// Columns names the column in each group, and Where is the condition of Exists.
+	Columns []string
+	Where   string
 }
 
 // Owned lists every template of every rule, once for each shape that its tables give it.
@@ -119,6 +122,7 @@ func (f *feed) source(e *entry) Source {
 	source := Source{Table: f.match.table}
 	if p := f.newProbe(e); len(p.columns) > 0 {
 		source.Key, source.Exists, source.Unique = p.key, p.sql(f.match.table, p.columns), p.holdsAny(f.layout.Unique)
+		source.Columns, source.Where = p.columns, p.where(p.columns)
 	}
 	for _, p := range slices.Concat(e.key, e.field) {
 		for _, in := range f.inputs {

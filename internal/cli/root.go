@@ -48,7 +48,7 @@ func Main(ctx context.Context, version string) int {
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().StringVarP(&a.configPath, "config", "c", "rules.toml", "the configuration `file`")
-	root.AddCommand(a.runCommand(), a.sweepCommand())
+	root.AddCommand(a.runCommand(), a.checkCommand(), a.initCommand(), a.explainCommand(), a.statusCommand(), a.sweepCommand())
 
 	// What fails before a command's own code has begun is its usage.
 	begun := false
