@@ -28,6 +28,7 @@ func (v version) mysqlFrom(major, minor int) bool {
 type head struct {
 	Position
 	at               time.Time // before it was read
+	timeZone         string
 	version          version
 	skew             time.Duration // how far the server's clock is ahead
 	doDBs, ignoreDBs string
@@ -52,9 +53,9 @@ func readHead(ctx context.Context, db *sql.DB) (head, error) {
 	h := head{at: time.Now()}
 	var now float64
 	var executed sql.NullString
-	err = conn.QueryRowContext(ctx, `SELECT @@version, `+identitySQL+`, UNIX_TIMESTAMP(NOW(6)),
+	err = conn.QueryRowContext(ctx, `SELECT @@version, `+identitySQL+`, @@global.time_zone, UNIX_TIMESTAMP(NOW(6)),
 		/*!50700 IF(@@gtid_mode = 'ON', @@global.gtid_executed, NULL) */ /*M! @@gtid_binlog_pos */`).
-		Scan(&h.version, &h.server, &now, &executed)
+		Scan(&h.version, &h.server, &h.timeZone, &now, &executed)
 	if err != nil {
 		return head{}, err
 	}

@@ -32,7 +32,7 @@ func (s *Source) Inspect(ctx context.Context) (*Server, error) {
 	defer cancel()
 	found, err := query(ctx, s.pool, `SHOW GLOBAL VARIABLES WHERE Variable_name IN (
 		'binlog_format', 'binlog_row_image', 'log_slave_updates', 'log_replica_updates', 'lower_case_table_names',
-		'innodb_native_foreign_keys', 'time_zone', 'system_time_zone', 'server_id',
+		'innodb_native_foreign_keys', 'system_time_zone', 'server_id',
 		'binlog_expire_logs_seconds', 'expire_logs_days')`)
 	return &Server{h, found.pairs()}, s.explain(err)
 }

@@ -35,7 +35,7 @@ func (s *Source) Stream(ctx context.Context, v *Server, from State, seen Positio
 
 	r, err := s.resume(ctx, v, from, seen, w, h)
 	if err == nil {
-		watching.Go(func() { cancel(s.watchHead(ctx, v.head.server, &r.head)) })
+		watching.Go(func() { cancel(s.watchHead(ctx, v.head, &r.head)) })
 		err = s.judge(r.run(ctx), r.done.Position.place)
 	}
 	if ctx.Err() != nil {
@@ -105,17 +105,20 @@ func (s *Source) judge(err error, at place) error {
 
 // watchHead keeps latest up to date, and returns when the address leads to
 // another server: a former primary goes on sending heartbeats, and no writes.
-func (s *Source) watchHead(ctx context.Context, server string, latest *atomic.Pointer[head]) error {
+func (s *Source) watchHead(ctx context.Context, first head, latest *atomic.Pointer[head]) error {
 	for tick := time.Tick(headPeriod); ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-tick:
 		}
-		// A server that takes no new connection may still serve the stream.
-		if h, err := readHead(ctx, s.fresh); err == nil && h.server != server {
+		switch h, err := readHead(ctx, s.fresh); {
+		case err != nil: // a server that takes no new connection may still serve the stream
+		case h.server != first.server:
 			return errServerChanged
-		} else if err == nil {
+		case h.timeZone != first.timeZone:
+			return errors.New("its time_zone has changed")
+		default:
 			latest.Store(&h)
 		}
 	}

@@ -57,12 +57,12 @@ type semiSync struct {
 func (p *SourceProbe) readSemiSync(ctx context.Context) (semiSync, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	found, err := query(ctx, p.source.pool, `SHOW GLOBAL STATUS LIKE 'Rpl\_semi\_sync\_%'`)
+	found, err := query(ctx, p.source.pool, `SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_%'`)
 	status := found.pairs()
 	if err != nil || status.number("rpl_semi_sync_source_wait_sessions") == 0 {
 		return semiSync{on: status["rpl_semi_sync_source_status"] == "ON"}, err
 	}
-	found, err = query(ctx, p.source.pool, `SHOW GLOBAL VARIABLES LIKE 'rpl\_semi\_sync\_%\_timeout'`)
+	found, err = query(ctx, p.source.pool, `SHOW GLOBAL VARIABLES LIKE 'rpl_semi_sync_%_timeout'`)
 	const longest = uint64(24 * time.Hour / time.Millisecond) // "for ever" is spelt as a huge number
 	return semiSync{
 		on:       true,
@@ -79,7 +79,11 @@ func (s settings) number(name string) uint64 {
 }
 
 // ReplicaProbe tells how far a replica has applied its source's commits.
-type ReplicaProbe struct{ Replica *Source }
+type ReplicaProbe struct {
+	Replica *Source
+	// Of is the Position.Server of its source, or empty if that is not known.
+	Of string
+}
 
 // Visible returns a position that covers only commits that readers of the replica can see.
 func (p ReplicaProbe) Visible(ctx context.Context) (Position, error) {
@@ -105,9 +109,9 @@ func (p ReplicaProbe) applied(ctx context.Context) (position Position, err error
 	if err != nil {
 		return Position{}, err
 	}
-	if len(channels.rows) != 1 {
+	if len(channels.rows) != 1 || p.Of != "" && channels.record(0)["source_uuid"] != p.Of {
 		return Position{}, &Problem{
-			"the progress of the replica at " + p.Replica.Address() + " cannot be told: it has no GTIDs, and not exactly one source",
+			"the progress of the replica at " + p.Replica.Address() + " cannot be told: it has no GTIDs, and does not replicate directly and only from mysql.url",
 			"turn on gtid_mode, or remove it from mysql.replicas",
 		}
 	}

@@ -18,7 +18,7 @@ func zoneExpression(zone *time.Location) string {
 // zone gives the offset in which a TIMESTAMP is spelt.
 func (s *Source) zone(ctx context.Context, v *Server) rows.Zone {
 	location := s.options.TimeZone
-	if location == nil && v.variables["time_zone"] == "SYSTEM" && v.variables["system_time_zone"] == "UTC" {
+	if location == nil && v.head.timeZone == "SYSTEM" && v.variables["system_time_zone"] == "UTC" {
 		location = time.UTC
 	}
 	if location != nil {

@@ -88,15 +88,17 @@ func (p *pipeline) accept(batch change.Batch, progress canal.Progress, waiting p
 	p.schema.Store(progress.Done.Layouts)
 	p.readLag.Store(int64(now.Sub(since)))
 	finished := p.schedule.add(batch, progress, waiting, now)
-	defer finished.Release()
-	if batch.Empty() {
-		return nil
+	if !batch.Empty() {
+		p.deliveries.Settled() // so that it stays short
+		d := &delivery{entry: p.deliveries.Append(since), board: p.reporter.Board}
+		d.Hold()
+		if err := p.send(batch, sink.Job{Position: progress.Read, Deleted: d, Finished: finished}); err != nil {
+			return err // still held, so the checkpoint stays before it
+		}
+		d.Release()
 	}
-	d := &delivery{entry: p.deliveries.Append(since), board: p.reporter.Board}
-	d.Hold()
-	defer d.Release()
-	p.deliveries.Settled() // so that it stays short
-	return p.send(batch, sink.Job{Position: progress.Read, Deleted: d, Finished: finished})
+	finished.Release()
+	return nil
 }
 
 // send starts the work of a batch that does not depend on its commit being visible.

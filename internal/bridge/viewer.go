@@ -43,7 +43,7 @@ type poll struct {
 func newViewers(s *Setup, from resumption) []*viewer {
 	viewers := []*viewer{{probe: canal.NewSourceProbe(s.Source)}}
 	for _, replica := range s.Replicas {
-		v := &viewer{name: replica.Address(), replica: true, probe: canal.ReplicaProbe{Replica: replica}}
+		v := &viewer{name: replica.Address(), replica: true, probe: canal.ReplicaProbe{Replica: replica, Of: s.Server.End().Server()}}
 		if slices.Contains(from.behind, v.name) {
 			v.owe(from.Position)
 		}
