@@ -18,6 +18,7 @@ const fileName = "checkpoint.json"
 type Dir struct {
 	path string
 	lock *flock.Flock
+	id   string
 }
 
 // OpenDir makes the directory if need be, and locks it.
@@ -37,15 +38,16 @@ func OpenDir(path string) (*Dir, error) {
 	for _, name := range leftovers {
 		_ = os.Remove(filepath.Join(path, name)) // it only takes up room
 	}
-	return &Dir{path, lock}, nil
+	return &Dir{path, lock, loadID(filepath.Join(path, "id"))}, nil
 }
 
 // Close unlocks the directory.
 func (d *Dir) Close() error { return d.lock.Close() }
 
 // ID names the copy that runs on this directory, across its restarts.
-func (d *Dir) ID() string {
-	path := filepath.Join(d.path, "id")
+func (d *Dir) ID() string { return d.id }
+
+func loadID(path string) string {
 	if id, err := os.ReadFile(path); err == nil && len(id) > 0 {
 		return string(id)
 	}

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"errors"
 	"slices"
+	"strings"
 )
 
 // Stamp tells one state of a Redis primary from another.
@@ -16,6 +17,7 @@ type Stamp struct {
 // Copy is the checkpoint that a Redis primary holds. It was written after the
 // deletes that it covers, so it goes back in time with them.
 type Copy struct {
+	// Primary is the target's name, followed in a cluster by a slot's tag in braces.
 	Primary, Target string
 	Unreachable     bool
 	Stamp           Stamp
@@ -43,9 +45,9 @@ func Recover(own *Checkpoint, copies []Copy) (Recovery, error) {
 		candidate := own
 		switch {
 		case c.Unreachable, known && c.Stamp == last:
-			// Our own is no older: a full Redis takes no newer copy.
+			// Our own is no older: Redis may have refused a newer copy.
 		case c.Stored == nil:
-			if known && c.Stamp.History != last.History {
+			if c.replaces(stamps, copies) {
 				r.Unknown = append(r.Unknown, c.Target)
 			}
 		default:
@@ -60,4 +62,43 @@ func Recover(own *Checkpoint, copies []Copy) (Recovery, error) {
 		}
 	}
 	return r, nil
+}
+
+// replaces reports whether c's primary may have taken the place of one that we
+// knew. The name does not tell, since resharding changes it.
+func (c Copy) replaces(stamps map[string]Stamp, copies []Copy) (replaced bool) {
+	for primary, last := range stamps {
+		if !Within(primary, c.Target) {
+			continue
+		}
+		if last.History == c.Stamp.History {
+			return false
+		}
+		replaced = replaced || !slices.ContainsFunc(copies, func(other Copy) bool {
+			return other.Stamp.History == last.History && other.Target == c.Target || other.Unreachable && other.Primary == primary
+		})
+	}
+	return replaced
+}
+
+// Within reports whether a primary is one of a target's.
+func Within(primary, target string) bool {
+	name, _, _ := strings.Cut(primary, "{")
+	return name == target
+}
+
+// Adopt makes another daemon's copies a checkpoint of our own, or returns nil if
+// they are damaged. Its stamps hold no serial, so any copy in Redis goes before it.
+func Adopt(copies []Copy) *Checkpoint {
+	var own *Checkpoint
+	stamps := map[string]Stamp{}
+	for _, c := range copies {
+		if stamps[c.Primary] = (Stamp{History: c.Stamp.History, Serial: -1}); own == nil {
+			own, _ = Decode(c.Stored) // Recover deals with one that cannot be read
+		}
+	}
+	if own != nil {
+		own.Stamps = stamps
+	}
+	return own
 }

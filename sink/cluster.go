@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/sigurn/crc16"
@@ -57,10 +56,6 @@ func (t *Target) shardOf(key []byte) string {
 	}
 	i, _ := slices.BinarySearchFunc(*shards, int(slotOf(key)), func(s redis.ClusterSlot, slot int) int { return cmp.Compare(s.End, slot) })
 	return (*shards)[min(i, len(*shards)-1)].Nodes[0].Addr
-}
-
-func (t *Target) migrating() bool {
-	return time.Since(time.Unix(0, t.lastMigration.Load())) < 5*time.Second
 }
 
 // Primary is a server that holds some or all of a target's keys.

@@ -5,8 +5,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"regexp"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -30,6 +30,9 @@ func (t *Target) explain(err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%s %w: %w; set tls_ca and tls_server_name to match its certificate", place, ErrRefused, err)
 	}
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		return fmt.Errorf("%s %w: %w; set tls_cert and tls_key to a certificate that it accepts", place, ErrRefused, err)
+	}
 	reply, ok := errors.AsType[redis.Error](err)
 	if !ok {
 		return fmt.Errorf("%s: %w", place, err)
@@ -52,7 +55,9 @@ func (t *Target) note(ctx context.Context, err error) error {
 		return nil
 	}
 	if redis.IsTryAgainError(err) {
-		t.lastMigration.Store(time.Now().UnixNano())
+		t.migrating.see()
+	} else if redis.IsOOMError(err) {
+		t.full.see()
 	}
 	if cluster, ok := t.connected().(*redis.ClusterClient); ok {
 		cluster.ReloadState(ctx) // a timeout does not make it look for a new primary

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,6 +46,9 @@ func (s *Sink) Backstop(ctx context.Context, target *Target, owned func() []Owne
 			if o.TTL > 0 {
 				pause = min(pause, max(o.TTL/slower, soonest))
 			}
+		}
+		if !slices.ContainsFunc(all, func(o Owned) bool { return o.TTL > 0 }) {
+			continue // the rule is another target's, or its table is yet to be made
 		}
 		primaries, err := target.Primaries(ctx)
 		if err == nil {

@@ -64,7 +64,7 @@ type laneID struct {
 }
 
 // lane is the queue of one primary. Keys that failed wait apart, so that one
-// that Redis refuses, such as a counter when it is full, holds up no other.
+// that Redis refuses, such as one outside its ACL, holds up no other.
 type lane struct {
 	fresh, failed []task
 	freshBytes    int

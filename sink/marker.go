@@ -31,7 +31,11 @@ var (
 local last = tonumber(ARGV[2])
 if history ~= ARGV[1] or (serial and tonumber(serial) < last) then return -1 end
 serial = math.max(tonumber(serial or 0), last) + 1
-redis.call('HSET', KEYS[1], 'serial', serial, 'checkpoint', ARGV[3])
+local write = {'HSET', KEYS[1], 'serial', serial, 'checkpoint', ARGV[3]}
+if type(redis.pcall(unpack(write))) == 'table' then
+	` + openFullRedis + `
+	redis.call(unpack(write))
+end
 return serial`)
 )
 

@@ -38,13 +38,12 @@ func (s *Sink) announce(t task) error {
 	return s.notices.push(laneID{target: s.Targets[0]}, t)
 }
 
-// announceAndWait is for sweeps, which the checkpoint lists until they are
-// announced. It does not wait for a Redis that is refusing notifications: a
-// full one must not stop the sweeps that would make room.
-func (s *Sink) announceAndWait(ctx context.Context, t task) error {
+// announceAndWait is for a pass. It does not wait for a Redis that is refusing
+// notifications, which must not stop the sweeps.
+func (s *Sink) announceAndWait(ctx context.Context, p *Pass, t task) error {
 	sent := &signal{done: make(chan struct{})}
 	sent.Hold()
-	t.acks = []acks{{finished: sent}}
+	t.position, t.acks = p.position, []acks{{finished: sent}, {finished: p.announced}}
 	if err := s.announce(t); err != nil {
 		return err
 	}
@@ -61,16 +60,20 @@ func (s *Sink) announceAndWait(ctx context.Context, t task) error {
 	return nil
 }
 
+// holds is an Ack that only counts.
+type holds struct{ atomic.Int64 }
+
+func (h *holds) Hold()    { h.Add(1) }
+func (h *holds) Release() { h.Add(-1) }
+
 // signal is an Ack that closes done when it is released.
 type signal struct {
-	holds atomic.Int64
-	done  chan struct{}
+	holds
+	done chan struct{}
 }
 
-func (s *signal) Hold() { s.holds.Add(1) }
-
 func (s *signal) Release() {
-	if s.holds.Add(-1) == 0 {
+	if s.Add(-1) == 0 {
 		close(s.done)
 	}
 }
@@ -87,8 +90,9 @@ func (s *Sink) newAnnouncer(target *Target) worker {
 			position = t.position.String()
 		}
 		// What all entries share is boxed once.
-		entry := []any{"xadd", s.Notify.Stream, "maxlen", "~", s.Notify.StreamLength, "*", "key", nil, "action", actionNames[t.kind], "position", position}
-		const keyAt = 7
+		entry := slices.Concat(target.wordsFor(addEntry), []any{s.Notify.Stream, "maxlen", "~", s.Notify.StreamLength, "*", "key", nil})
+		keyAt := len(entry) - 1
+		entry = append(entry, "action", actionNames[t.kind], "position", position)
 		pipe := client.Pipeline()
 		var entries []*redis.Cmd
 		for key := range keys.All() {

@@ -28,8 +28,9 @@ type Pass struct {
 	// Ambiguous counts keys that were left, but would match if text could hold a ':'.
 	Ambiguous atomic.Int64
 
-	position fmt.Stringer
-	index    *patternIndex
+	position  fmt.Stringer
+	index     *patternIndex
+	announced Ack // if set, held until the notifications are sent
 
 	mu     sync.Mutex
 	failed map[int]error // by sweep; the others go on
@@ -61,7 +62,7 @@ func (s *Sink) RunPass(ctx context.Context, p *Pass) (unfinished []change.Sweep,
 		}
 	}
 	if !p.DryRun {
-		if err := s.announceAndWait(ctx, task{keys: globs, kind: swept, position: p.position}); err != nil {
+		if err := s.announceAndWait(ctx, p, task{keys: globs, kind: swept}); err != nil {
 			return p.Sweeps, err
 		}
 	}
@@ -137,7 +138,7 @@ func (s *Sink) sweepKeys(ctx context.Context, target *Target, p *Pass, i int, na
 	w := &writer{target: target, routes: []change.Route{sweep.Route}, observer: s.Observer, keepDone: oneByOne && s.Notify.on()}
 	apply := func(keys change.Keys) error {
 		done, _, err := w.apply(ctx, swept, keys)
-		return cmp.Or(err, s.announceAndWait(ctx, task{keys: done, position: p.position}))
+		return cmp.Or(err, s.announceAndWait(ctx, p, task{keys: done}))
 	}
 	if sweep.Action == change.DeleteField {
 		return target.eachField(ctx, names, sweep.Field, apply)

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"unstale/internal/change"
 )
@@ -54,26 +53,40 @@ func (p protection) covers(key string) bool {
 
 const globSyntax = `*?[\`
 
+// The grammar is Redis's own, in which any pattern is valid: a class may be
+// empty or left open, and a range may run backwards or end in a bracket.
+const classMemberSyntax = `\\.|[^\]]-.|[^\]]`
+
 var (
-	globPart  = regexp.MustCompile(`(?s)\\.|\[\^?(?:\\.|[^\]\\])+\]|.`)
-	classPart = regexp.MustCompile(`(?s)\\.|\[`)
+	globPart    = regexp.MustCompile(`(?s)\\.|\[(\^?)((?:` + classMemberSyntax + `)*)\]?|.`)
+	classMember = regexp.MustCompile(`(?s)` + classMemberSyntax)
 )
 
 // globToRegexp translates a pattern of the kind that SCAN takes.
 func globToRegexp(glob string) string {
-	literal := func(part string) string {
-		r, _ := utf8.DecodeLastRuneInString(part)
-		return fmt.Sprintf(`\x{%x}`, r)
-	}
-	return `(?s)^` + globPart.ReplaceAllStringFunc(glob, func(part string) string {
-		switch {
-		case part == "*":
-			return ".*"
-		case part == "?":
-			return "."
-		case len(part) > 1 && part[0] == '[':
-			return "[" + classPart.ReplaceAllStringFunc(part[1:], literal)
+	exact := `(?s)^`
+	for _, part := range globPart.FindAllStringSubmatch(glob, -1) {
+		switch text := part[0]; text[0] {
+		case '*':
+			exact += ".*"
+		case '?':
+			exact += "."
+		case '[':
+			// The first member stands for no byte, and keeps the class from being empty.
+			exact += "[" + part[1] + `\x{100}` + classMember.ReplaceAllStringFunc(part[2], toRange) + "]"
+		default:
+			exact += "[" + toRange(text) + "]"
 		}
-		return literal(part)
-	}) + `$`
+	}
+	return exact + `$`
+}
+
+// toRange translates a byte, an escaped byte, or a range.
+func toRange(member string) string {
+	runes := []rune(member)
+	from, to := runes[0], runes[len(runes)-1]
+	if from == '\\' {
+		from = to
+	}
+	return fmt.Sprintf(`\x{%x}-\x{%x}`, min(from, to), max(from, to))
 }

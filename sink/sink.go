@@ -66,7 +66,7 @@ func New(ctx context.Context, o Options) *Sink {
 	s := &Sink{Options: o, targets: map[string]*Target{}, sweepers: map[string]*sweeper{}, simple: true}
 	for _, t := range o.Targets {
 		s.targets[t.name] = t
-		s.sweepers[t.name] = &sweeper{sink: s, target: t, wake: pace.NewWake(), waiting: map[change.Sweep]struct{}{}}
+		s.sweepers[t.name] = &sweeper{sink: s, target: t, wake: pace.NewWake(), waiting: sweepSet{}, finished: sweepSet{}}
 	}
 	for _, route := range o.Routes {
 		s.byRoute = append(s.byRoute, s.targets[route.Target])

@@ -26,9 +26,24 @@ type sweeper struct {
 	wake   pace.Wake
 
 	mu       sync.Mutex
-	waiting  map[change.Sweep]struct{}
-	running  []change.Sweep
+	waiting  sweepSet
+	running  sweepSet
 	position fmt.Stringer
+	// Finished sweeps stay in the checkpoint for as long as notifications are owed.
+	finished sweepSet
+	owed     holds
+}
+
+type sweepSet map[change.Sweep]struct{}
+
+func (set sweepSet) add(sweep change.Sweep) {
+	wide := sweep
+	wide.Key, wide.Field = sweep.WideKey, sweep.WideField
+	_, covered := set[wide]
+	if _, listed := set[sweep]; !listed && sweep.Unless == "" && (covered || len(set) >= maxWaitingSweeps) {
+		sweep = wide
+	}
+	set[sweep] = struct{}{}
 }
 
 // Sweep queues sweeps, and does not block. One for a target that is no longer configured is dropped.
@@ -40,33 +55,32 @@ func (s *Sink) Sweep(sweeps []change.Sweep, position fmt.Stringer) {
 	}
 }
 
-// PendingSweeps lists the sweeps that have not had a whole pass since they were last queued.
+// PendingSweeps lists the sweeps that have not had a whole pass, and its notifications, since they were last queued.
 func (s *Sink) PendingSweeps() []change.Sweep {
 	var pending []change.Sweep
 	for _, t := range s.Targets {
-		w := s.sweepers[t.name]
-		w.mu.Lock()
-		pending = slices.AppendSeq(pending, maps.Keys(w.waiting))
-		for _, sweep := range w.running {
-			if _, listed := w.waiting[sweep]; !listed {
-				pending = append(pending, sweep)
-			}
-		}
-		w.mu.Unlock()
+		pending = slices.AppendSeq(pending, maps.Keys(s.sweepers[t.name].pending()))
 	}
 	return pending
 }
 
-func (w *sweeper) add(sweep change.Sweep, position fmt.Stringer) {
-	wide := sweep
-	wide.Key, wide.Field = sweep.WideKey, sweep.WideField
+func (w *sweeper) pending() sweepSet {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, covered := w.waiting[wide]
-	if _, listed := w.waiting[sweep]; !listed && sweep.Unless == "" && (covered || len(w.waiting) >= maxWaitingSweeps) {
-		sweep = wide
+	if w.owed.Load() == 0 {
+		clear(w.finished)
 	}
-	w.waiting[sweep], w.position = struct{}{}, position
+	all := maps.Clone(w.waiting)
+	maps.Copy(all, w.running)
+	maps.Copy(all, w.finished)
+	return all
+}
+
+func (w *sweeper) add(sweep change.Sweep, position fmt.Stringer) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.waiting.add(sweep)
+	w.position = position
 	w.wake.Signal()
 }
 
@@ -85,18 +99,24 @@ func (w *sweeper) run(ctx context.Context) {
 		}
 		w.mu.Lock()
 		sweeps, position := slices.Collect(maps.Keys(w.waiting)), w.position
-		w.running, w.waiting = sweeps, map[change.Sweep]struct{}{}
+		w.running, w.waiting = w.waiting, sweepSet{}
 		w.mu.Unlock()
 		if len(sweeps) == 0 {
 			continue
 		}
 
-		unfinished, err := w.sink.RunPass(ctx, NewPass(sweeps, position))
+		pass := NewPass(sweeps, position)
+		pass.announced = &w.owed
+		unfinished, err := w.sink.RunPass(ctx, pass)
 		for _, sweep := range unfinished {
 			w.add(sweep, position)
 		}
 		w.mu.Lock()
-		w.running = nil
+		if w.running = nil; w.owed.Load() > 0 {
+			for _, sweep := range sweeps {
+				w.finished.add(sweep)
+			}
+		}
 		w.mu.Unlock()
 		if err == nil {
 			pause.Reset()

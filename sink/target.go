@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/url"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,10 +39,9 @@ type Target struct {
 	options       redis.UniversalOptions
 	protected     protection
 
-	connecting    sync.Mutex
-	client        atomic.Pointer[redis.UniversalClient]
-	shards        atomic.Pointer[shardMap] // nil but for a cluster
-	lastMigration atomic.Int64
+	client          atomic.Pointer[redis.UniversalClient]
+	shards          atomic.Pointer[shardMap] // nil but for a cluster
+	migrating, full condition
 }
 
 // OpenTarget prepares a Target. It does not connect. reserved are further keys never to delete.
@@ -60,6 +58,7 @@ func OpenTarget(o TargetOptions, reserved ...string) (*Target, error) {
 	options.DialTimeout = cmp.Or(options.DialTimeout, dialTimeout)
 	options.ReadTimeout = cmp.Or(options.ReadTimeout, replyTimeout)
 	options.WriteBufferSize, options.PoolSize, options.MaxRetries = bufferSize, 10, 1
+	options.TLSConfig = o.TLS // so that it picks a cluster's TLS ports
 	// The client's own dialer would check every node against the first one's name.
 	options.Dialer = func(ctx context.Context, _, address string) (net.Conn, error) {
 		dialer := &net.Dialer{Timeout: options.DialTimeout}
@@ -123,11 +122,6 @@ func (t *Target) Client(ctx context.Context) (redis.UniversalClient, error) {
 	if client := t.connected(); client != nil {
 		return client, nil
 	}
-	t.connecting.Lock()
-	defer t.connecting.Unlock()
-	if client := t.connected(); client != nil {
-		return client, nil
-	}
 	options := t.options
 	client := redis.NewUniversalClient(&options)
 	if len(options.Addrs) == 1 && options.MasterName == "" {
@@ -142,8 +136,11 @@ func (t *Target) Client(ctx context.Context) (redis.UniversalClient, error) {
 			client = redis.NewUniversalClient(&options)
 		}
 	}
-	t.client.Store(&client)
-	return client, nil
+	// Callers race, since a lock would make each wait out the others' time limits.
+	if !t.client.CompareAndSwap(nil, &client) {
+		_ = client.Close() // it has sent nothing that matters
+	}
+	return t.connected(), nil
 }
 
 // isCluster takes a refusal of INFO for a no, unless CLUSTER works: a proxy offers neither.
@@ -165,6 +162,11 @@ func (t *Target) Ping(ctx context.Context) error {
 		return err
 	}
 	return t.note(ctx, client.Ping(ctx).Err())
+}
+
+// roundTrip bounds a pipeline, which the client would otherwise send to a silent server several times.
+func (t *Target) roundTrip(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, t.options.DialTimeout+max(t.options.ReadTimeout, replyTimeout))
 }
 
 // Close closes the target's connections, which ends any command under way.

@@ -46,6 +46,8 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // apply acts on keys, and returns those to try again. With keepDone it also returns the others.
 func (w *writer) apply(ctx context.Context, why kind, keys ...change.Keys) (done, failed change.Keys, err error) {
+	ctx, cancel := w.target.roundTrip(ctx)
+	defer cancel()
 	client, err := w.target.Client(ctx)
 	if err != nil {
 		return nil, slices.Concat(keys...), err
@@ -119,9 +121,10 @@ func (w *writer) collect(batches []change.Keys, clustered bool) {
 // group makes as few commands of the items as it can.
 func (w *writer) group(ctx context.Context, clustered bool) {
 	most := keysPerCommand
-	if clustered && w.target.migrating() {
+	if clustered && w.target.migrating.lately() {
 		most = 1 // a slot in migration refuses a command whose keys are not all present
 	}
+	incr := w.target.wordsFor(increment)
 	w.args, w.commands = slices.Grow(w.args[:0], 3*len(w.items)), w.commands[:0]
 	for rest := w.items; len(rest) > 0; {
 		head, start, n := &rest[0], len(w.args), 1
@@ -132,7 +135,7 @@ func (w *writer) group(ctx context.Context, clustered bool) {
 		}
 		switch w.routes[head.route].Action {
 		case change.Increment:
-			w.args = append(w.args, "incr", name)
+			w.args = append(append(w.args, incr...), name)
 		case change.DeleteField:
 			w.args = append(w.args, "hdel", name, &head.field)
 		case change.Delete, change.DeleteMembers: // by now the keys are the members

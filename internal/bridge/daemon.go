@@ -41,6 +41,8 @@ type daemon struct {
 	own    *checkpoint.Checkpoint // nil before the first
 	damage error                  // why the file gave no own
 	gap    error                  // found by the last session
+	// overheard holds the active copy's checkpoints, as a standby last read them.
+	overheard atomic.Pointer[[]checkpoint.Copy]
 	// vetted holds the layouts against which new rules are judged.
 	vetted atomic.Pointer[change.Layouts]
 	// streamed says that the daemon has worked. From then on it waits for a fault to be mended.

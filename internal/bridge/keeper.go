@@ -49,9 +49,14 @@ func (k *keeper) eachMarker(ctx context.Context, visit func(context.Context, *si
 			unlisted(target)
 		} else {
 			errs = inParallel(markers, func(m sink.Marker) error { return visit(ctx, target, m) })
+		}
+		// After an error, an old stamp may be the only sign of a step back in time.
+		if errors.Join(errs...) == nil {
 			k.forgetOthers(ctx, target, markers)
 		}
-		k.reporter.SetLink("redis", target.Name(), !slices.ContainsFunc(errs, sink.Unreachable))
+		if !errors.Is(ctx.Err(), context.Canceled) {
+			k.reporter.SetLink("redis", target.Name(), !slices.ContainsFunc(errs, sink.Unreachable))
+		}
 		return errors.Join(errs...)
 	})...)
 }
@@ -68,14 +73,17 @@ func inParallel[T any](items []T, do func(T) error) []error {
 
 // forgetOthers removes markers that resharding has left behind. A later start might take one for a step back in time.
 func (k *keeper) forgetOthers(ctx context.Context, target *sink.Target, current []sink.Marker) {
+	gone := func(id string) bool {
+		return checkpoint.Within(id, target.Name()) && !slices.ContainsFunc(current, func(m sink.Marker) bool { return m.ID == id })
+	}
 	k.mu.Lock()
+	maps.DeleteFunc(k.stamps, func(id string, _ checkpoint.Stamp) bool { return gone(id) })
 	all := maps.Clone(k.markers)
 	k.mu.Unlock()
 	for id, old := range all {
-		if old.Target == target && !slices.ContainsFunc(current, func(m sink.Marker) bool { return m.ID == id }) && old.Remove(ctx) == nil {
+		if gone(id) && old.Remove(ctx) == nil {
 			k.mu.Lock()
 			delete(k.markers, id)
-			delete(k.stamps, id)
 			k.mu.Unlock()
 		}
 	}
@@ -147,21 +155,22 @@ func (k *keeper) save(ctx context.Context, c checkpoint.Checkpoint) (_ *checkpoi
 func (k *keeper) write(ctx context.Context, m sink.Marker, encoded []byte) error {
 	k.mu.Lock()
 	_, met := k.markers[m.ID]
-	last := sink.Stamp(k.stamps[m.ID])
+	stamp, stamped := k.stamps[m.ID]
 	k.mu.Unlock()
-	if !met {
+	last := sink.Stamp(stamp)
+	if !met || !stamped {
 		var err error
 		if last, _, err = m.Read(ctx); err != nil {
 			return err
 		}
 		// A primary that only goes by another slot has nothing new to tell.
 		if !k.hasMet(last.History) {
-			return fmt.Errorf("%w: %s has come up", sink.ErrWentBack, m.ID)
+			return fmt.Errorf("Redis %q is new, or %w", m.ID, sink.ErrWentBack) //nolint:staticcheck // a proper name
 		}
 	}
-	stamp, err := m.Write(ctx, last, encoded)
+	next, err := m.Write(ctx, last, encoded)
 	if err == nil {
-		k.record(m, stamp)
+		k.record(m, next)
 	}
 	return err
 }

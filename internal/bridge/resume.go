@@ -29,6 +29,9 @@ type resumption struct {
 
 // recover finds the newest place from which no primary misses a delete.
 func (d *daemon) recover(ctx context.Context, k *keeper) (r resumption, err error) {
+	if overheard := d.overheard.Swap(nil); overheard != nil {
+		d.own = cmp.Or(checkpoint.Adopt(*overheard), d.own)
+	}
 	copies, err := k.read(ctx, d.own)
 	if errors.Is(err, sink.ErrRefused) && !d.streamed.Load() {
 		return r, err

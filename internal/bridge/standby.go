@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	"unstale/checkpoint"
 	"unstale/internal/config"
 	"unstale/internal/pace"
 	"unstale/sink"
@@ -31,13 +33,15 @@ type candidate struct {
 	lease sink.Lease
 	id    string
 	// newcomer holds until the first time that another copy is deferred to.
-	newcomer      bool
+	newcomer bool
+	// told says that the copy has a --from, which must not be left for a later takeover.
+	told          bool
 	mismatchSince time.Time
 }
 
 // keepLease sends a context for each turn as the active copy. It ends when the turn does.
 func (d *daemon) keepLease(ctx context.Context, s *Setup, turns chan<- context.Context) error {
-	c := &candidate{daemon: d, setup: s, lease: s.Targets[0].Lease(s.Config.Name), id: d.dir.ID(), newcomer: true}
+	c := &candidate{daemon: d, setup: s, lease: s.Targets[0].Lease(s.Config.Name), id: d.dir.ID(), newcomer: true, told: d.From != ""}
 	defer c.handOver(ctx)
 	holder, err := c.contend(ctx)
 	for err == nil && ctx.Err() == nil {
@@ -68,7 +72,7 @@ func (c *candidate) standBy(ctx context.Context, holder sink.Holder) (_ sink.Hol
 	c.Log.Info().Str("active", holder.Copy).Msg("standby")
 	health, stop := context.WithCancel(ctx)
 	var checking sync.WaitGroup
-	checking.Go(func() { c.checkHealth(health) })
+	checking.Go(func() { c.keepReady(health) })
 	defer checking.Wait()
 	defer stop()
 	for holder.ID != "" && err == nil {
@@ -113,8 +117,8 @@ func (c *candidate) judge(holder sink.Holder, link *sourceLink) (displace bool, 
 		return false, nil
 	}
 	if holder.Source == "" || link.server == "" || holder.Source == link.server {
-		c.newcomer = false
-		return holder.Rules != c.setup.Rules.Digest(), nil
+		c.newcomer = c.told || holder.Rules != c.setup.Rules.Digest()
+		return c.newcomer, nil
 	}
 	if c.mismatchSince.IsZero() {
 		c.mismatchSince = time.Now()
@@ -146,13 +150,13 @@ func (c *candidate) handOver(ctx context.Context) {
 	_ = c.lease.Release(ctx, c.id) // if this fails, it lapses
 }
 
-// checkHealth keeps a standby's links on the board true, since no session does.
-func (c *candidate) checkHealth(ctx context.Context) {
+// keepReady keeps a standby's links on the board true, since no session does. It also
+// notes the checkpoint, for Redis may be down or have lost it when this copy's turn comes.
+func (c *candidate) keepReady(ctx context.Context) {
+	missing := func(c checkpoint.Copy) bool { return c.Stored == nil }
 	for alive := true; alive; alive = pace.Sleep(ctx, healthPeriod) {
-		for _, target := range c.setup.Targets {
-			if err := target.Ping(ctx); ctx.Err() == nil {
-				c.Board.SetLink("redis", target.Name(), !sink.Unreachable(err))
-			}
+		if copies, _ := newKeeper(c.setup, c.dir, c.reporter).read(ctx, nil); !slices.ContainsFunc(copies, missing) {
+			c.overheard.Store(&copies)
 		}
 		if end, err := c.setup.Source.End(ctx); err == nil {
 			c.connected(c.setup, end)
