@@ -18,10 +18,11 @@ import (
 
 // Audit is what stands between a target and a Use, on any of its primaries.
 type Audit struct {
-	Primaries int
-	Replica   bool
+	Clustered, Replica bool
 	// Denied holds the ACL rules that the account lacks, such as +unlink and ~product:*.
 	Denied []string
+	// Unproven holds the rules for keys and channels that no allowed command could test.
+	Unproven []string
 	// Absent are commands that the server does not have, and Untested those that it would not tell about.
 	Absent, Untested []string
 	// Events is what notify-keyspace-events has to become, if it lacks expiries.
@@ -64,14 +65,14 @@ func (t *Target) Audit(ctx context.Context, u Use) (Audit, error) {
 		primaries = []Primary{{Client: first}}
 	}
 	_, clustered := client.(*redis.ClusterClient)
-	audit, needs := Audit{Primaries: len(primaries)}, t.needs(u, clustered)
+	audit, needs := Audit{Clustered: clustered}, t.needs(u, clustered)
 	for _, p := range primaries {
 		a := auditor{Audit: &audit, node: p.Client, nothing: "unstale:" + u.Name + ":absent:" + rand.Text()}
 		if a.run(ctx, needs); a.err != nil {
 			return Audit{}, t.explain(a.err)
 		}
 	}
-	for _, list := range []*[]string{&audit.Denied, &audit.Absent, &audit.Untested} {
+	for _, list := range []*[]string{&audit.Denied, &audit.Unproven, &audit.Absent, &audit.Untested} {
 		*list = slices.Compact(slices.Sorted(slices.Values(*list)))
 	}
 	if len(audit.Denied) > 0 {
@@ -128,13 +129,11 @@ func (a *auditor) run(ctx context.Context, n needs) {
 	if c := n.counter; c != nil && a.wouldDeny(ctx, "incr", c.example()) {
 		a.Denied = append(a.Denied, "+incr")
 	}
-	if n.publishes != "" && !slices.Contains(a.Denied, "+publish") && a.wouldDeny(ctx, "publish", n.publishes, "") {
-		a.Denied = append(a.Denied, "&"+change.EscapeGlob(n.publishes))
+	if n.publishes != "" {
+		a.testChannel(ctx, n.publishes)
 	}
-	if n.listenTo != "" && a.err == nil {
-		if deniesArgument(a.subscribe(ctx, n.listenTo)) {
-			a.Denied = append(a.Denied, "&"+n.listenTo)
-		}
+	if n.listenTo != "" {
+		a.testChannel(ctx, n.listenTo)
 		a.readEvents(ctx)
 	}
 }
@@ -165,7 +164,20 @@ func (a *auditor) try(ctx context.Context, command string) error {
 	}
 }
 
+// testChannel prefers to listen, which any Redis lets us try. The ACL has one list of channels for both.
+func (a *auditor) testChannel(ctx context.Context, channel string) {
+	switch rule, err := "&"+change.EscapeGlob(channel), a.subscribe(ctx, channel); {
+	case deniesCommand(err) && (slices.Contains(a.Denied, "+publish") || slices.Contains(a.Denied, "+subscribe")):
+		a.Unproven = append(a.Unproven, rule)
+	case deniesArgument(err), deniesCommand(err) && a.wouldDeny(ctx, "publish", channel, ""):
+		a.Denied = append(a.Denied, rule)
+	}
+}
+
 func (a *auditor) subscribe(ctx context.Context, channel string) error {
+	if a.err != nil {
+		return nil
+	}
 	subscription := a.node.Subscribe(ctx, channel)
 	defer subscription.Close()
 	_, err := subscription.ReceiveTimeout(ctx, replyTimeout)
@@ -185,12 +197,14 @@ func (a *auditor) testKeys(ctx context.Context, keys []keyNeed) {
 	// test uses the first witness that the account may run.
 	test := func(wanted func(keyNeed) bool, witnesses ...witness) {
 		i := slices.IndexFunc(witnesses, func(w witness) bool { return !deniesCommand(a.ask(ctx, w(a.nothing)...)) })
-		if i < 0 || a.err != nil {
+		if a.err != nil {
 			return
 		}
 		pipe, replies := a.node.Pipeline(), map[string]*redis.Cmd{}
 		for _, key := range keys {
-			if wanted(key) && replies[key.glob] == nil {
+			if wanted(key) && i < 0 {
+				a.Unproven = append(a.Unproven, "~"+key.glob)
+			} else if wanted(key) && replies[key.glob] == nil {
 				replies[key.glob] = pipe.Do(ctx, witnesses[i](key.example())...)
 			}
 		}

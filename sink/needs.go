@@ -32,7 +32,7 @@ type keyNeed struct {
 
 func (t *Target) needs(u Use, clustered bool) needs {
 	n := needs{
-		commands: []string{"ping", "info", "dbsize", "scan", "unlink", "eval", "evalsha", "hget", "hset"},
+		commands: []string{"ping", "info", "dbsize", "scan", "unlink", "eval", "evalsha", "hget", "hset", "pexpire"},
 		keys:     []keyNeed{{"unstale:" + u.Name + ":*", true, true}},
 	}
 	add := func(needed bool, commands ...string) {
@@ -41,13 +41,13 @@ func (t *Target) needs(u Use, clustered bool) needs {
 		}
 	}
 	add(clustered, "cluster|slots", "cluster|nodes", "asking")
-	add(u.First, "hmget", "pexpire")
+	add(u.First, "hmget")
 	owned, _ := ownedBy(t, u.Owned)
 	for _, o := range owned {
 		action := o.Sweep.Action
 		add(action == change.DeleteField, "hdel", "hscan")
 		add(action == change.DeleteMembers, "sscan", "zscan")
-		add(o.TTL > 0, "pttl", "pexpire")
+		add(o.TTL > 0, "pttl")
 		key := keyNeed{change.RunesToBytes(o.Sweep.Key.Glob), action != change.Delete || o.TTL > 0, action != change.DeleteMembers}
 		if n.keys = append(n.keys, key); action == change.Increment {
 			n.counter = &key
@@ -58,7 +58,7 @@ func (t *Target) needs(u Use, clustered bool) needs {
 		}
 	}
 	if u.First && u.Notify.Stream != "" {
-		n.commands, n.keys = append(n.commands, "xadd"), append(n.keys, keyNeed{glob: change.EscapeGlob(u.Notify.Stream), write: true})
+		n.commands, n.keys = append(n.commands, "xadd"), append(n.keys, keyNeed{change.EscapeGlob(u.Notify.Stream), true, true})
 	}
 	if u.First && u.Notify.Channel != "" {
 		n.commands, n.publishes = append(n.commands, "publish"), u.Notify.Channel

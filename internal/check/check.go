@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,11 +30,12 @@ type checker struct {
 	schema change.Schema
 	owned  []mapping.Owned
 	lines  map[string]int // of each rule, by label
+	faulty map[int]bool   // the lines of rules that are known to make no key
 }
 
 // Run makes every test that the servers allow.
 func Run(ctx context.Context, s *bridge.Setup) (report Report, err error) {
-	c := &checker{Setup: s, rules: &Section{Title: "Rules in " + s.Config.Path}, lines: map[string]int{}}
+	c := &checker{Setup: s, rules: &Section{Title: "Rules in " + s.Config.Path}, lines: map[string]int{}, faulty: map[int]bool{}}
 	// These stand until MySQL has told how it treats the case of names.
 	if s.Rules, err = s.Config.CompileRules(false); err != nil {
 		return nil, err
@@ -54,6 +56,9 @@ func Run(ctx context.Context, s *bridge.Setup) (report Report, err error) {
 		report = append(report, c.target(ctx, target))
 	}
 	report = append(report, c.rules, stateDir(s.Config.StateDir))
+	for _, section := range report {
+		slices.SortStableFunc(section.Findings, func(a, b Finding) int { return cmp.Compare(a.Level, b.Level) })
+	}
 	return slices.DeleteFunc(report, func(s *Section) bool { return len(s.Findings) == 0 }), ctx.Err()
 }
 

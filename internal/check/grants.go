@@ -30,6 +30,9 @@ func (c *checker) grants(ctx context.Context, section *Section, account canal.Ac
 	for _, mistake := range mistakes {
 		if !h.explains(mistake) {
 			c.rules.fail(mistake)
+			if located, ok := errors.AsType[*config.Error](mistake); ok {
+				c.faulty[located.Line] = true
+			}
 		}
 	}
 	for _, t := range sortedTables(h.tables) {
@@ -44,7 +47,7 @@ func (c *checker) grants(ctx context.Context, section *Section, account canal.Ac
 		return needed[t] == "" || h.tables[t] != "" || len(l.Columns) == 0
 	})
 	if len(h.tables) == 0 && len(c.schema) > 0 {
-		section.fine("the account may read the %s that the rules need", english.Count(len(c.schema), "table"))
+		section.fine("the account may read what the rules need: %s", english.Count(len(c.schema), "table"))
 	}
 	if len(h.tables)+len(mistakes) == 0 {
 		c.rules.fine("the tables, columns and look-ups of %s are right", english.Count(len(c.lines), "rule"))

@@ -40,8 +40,8 @@ func (c *checker) target(ctx context.Context, target *sink.Target) *Section {
 
 func describeAudit(section *Section, target *sink.Target, a sink.Audit) {
 	everywhere := ""
-	if a.Primaries > 1 {
-		section.fine("it is a cluster of %d primaries", a.Primaries)
+	if a.Clustered {
+		section.fine("it is a cluster")
 		everywhere = "on every node: "
 	}
 	if a.Replica {
@@ -51,7 +51,11 @@ func describeAudit(section *Section, target *sink.Target, a sink.Audit) {
 		section.add(Problem, "it does not have the commands "+strings.Join(a.Absent, ", "), "remove their rename-command lines, or connect without the proxy")
 	}
 	if len(a.Denied) > 0 {
-		section.add(Problem, "the account's ACL lacks "+english.Brief(a.Denied), everywhere+target.Permit(a.Denied...))
+		fixes := []string{everywhere + target.Permit(a.Denied...)}
+		if len(a.Unproven) > 0 { // Redis refuses a pattern after one that covers all
+			fixes = append(fixes, everywhere+"unless it has all keys or channels: "+target.Permit(a.Unproven...))
+		}
+		section.add(Problem, "the account's ACL lacks "+english.Brief(a.Denied), fixes...)
 	}
 	if len(a.Untested) > 0 {
 		section.add(Warning, "cannot test "+strings.Join(a.Untested, " and ")+" without running it", everywhere+target.Permit("+multi"))

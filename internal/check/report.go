@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"unstale/canal"
@@ -49,7 +50,7 @@ func (r Report) Count(level Level) (n int) {
 }
 
 func (s *Section) add(level Level, text string, fixes ...string) {
-	s.Findings = append(s.Findings, Finding{level, text, fixes})
+	s.Findings = append(s.Findings, Finding{level, text, slices.DeleteFunc(fixes, func(fix string) bool { return fix == "" })})
 }
 
 func (s *Section) fine(format string, args ...any) { s.add(Fine, fmt.Sprintf(format, args...)) }
@@ -68,7 +69,7 @@ func (s *Section) fail(err error, fix ...string) {
 // leaves lists the errors that were joined, however deeply.
 func leaves(errs ...error) (all []error) {
 	for _, err := range errs {
-		if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only a join at the top is split
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
 			all = append(all, leaves(joined.Unwrap()...)...)
 		} else if err != nil {
 			all = append(all, err)

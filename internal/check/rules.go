@@ -30,6 +30,7 @@ func (c *checker) patterns() {
 	}
 	for _, label := range c.Rules.Labels() {
 		if !fed[label] {
+			c.faulty[c.lines[label]] = true
 			c.aboutRule(Warning, label, "it matches no table that the account can see", "check the pattern, and that the account has SELECT on the database")
 		}
 	}
@@ -92,7 +93,8 @@ func (c *checker) sample(ctx context.Context, target *sink.Target) error {
 	if err != nil {
 		return err
 	}
-	if len(sample.Keys) == 0 {
+	size := len(sample.Keys)
+	if size == 0 {
 		c.rules.add(Warning, target.String()+" has no keys to test the templates against", "check the database number in its url, or check again once the cache is in use")
 		return nil
 	}
@@ -100,8 +102,11 @@ func (c *checker) sample(ctx context.Context, target *sink.Target) error {
 	for i, o := range owned {
 		patterns[i] = o.Sweep.Key
 	}
+	if !sample.Whole {
+		sample.Keys = append(sample.Keys, cachedFixedKeys(ctx, target, patterns)...)
+	}
 	matched := sample.Matching(patterns, keysPerTemplate)
-	scope := fmt.Sprintf("%s in Redis %q", english.Count(len(sample.Keys), "key"), target.Name())
+	scope := fmt.Sprintf("%s in Redis %q", english.Count(size, "key"), target.Name())
 	if !sample.Whole {
 		scope = "a sample of " + scope
 	}
@@ -110,6 +115,23 @@ func (c *checker) sample(ctx context.Context, target *sink.Target) error {
 		c.orphans(ctx, owned, matched)
 	}
 	return nil
+}
+
+// cachedFixedKeys asks for the keys that have no variable part, since a sample would hardly hold them.
+func cachedFixedKeys(ctx context.Context, target *sink.Target, patterns []change.Pattern) (cached []string) {
+	var fixed []sink.Entry
+	for _, p := range patterns {
+		if p.Glob == change.EscapeGlob(p.Literal) {
+			fixed = append(fixed, sink.Entry{Key: change.RunesToBytes(p.Literal)})
+		}
+	}
+	found, _ := target.Find(ctx, fixed) // for an account without PTTL, the sample has to do
+	for i, presence := range found {
+		if presence.Cached {
+			cached = append(cached, fixed[i].Key)
+		}
+	}
+	return cached
 }
 
 func (c *checker) unmatched(owned []mapping.Owned, matched [][]string, scope string) {
@@ -126,10 +148,10 @@ func (c *checker) unmatched(owned []mapping.Owned, matched [][]string, scope str
 		}
 	}
 	if len(idle) == 0 {
-		c.rules.fine("every template matches some of %s", scope)
+		c.rules.fine("every template has a match among %s", scope)
 	}
 	for _, label := range c.Rules.Labels() {
-		if templates := idle[label]; templates != nil {
+		if templates := idle[label]; templates != nil && !c.faulty[c.lines[label]] {
 			c.aboutRule(Warning, label, fmt.Sprintf("no key matches %s, among %s", english.Brief(templates), scope),
 				"if the application caches such keys, compare their spelling, prefix and database number")
 		}

@@ -76,14 +76,18 @@ func writeNew(path, text string) error {
 }
 
 func printDraft(out io.Writer, path string, d *suggest.Draft, variables []string) {
-	sure := d.Sure()
+	sure, doubtful := d.Rules()
 	fmt.Fprintf(out, "Wrote %s from %s and %s.\n\n", path, english.Count(d.Keys, "sampled key"), english.Count(d.Tables, "table"))
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, p := range sure {
+	const mostShown = 20
+	templates := slices.Concat(sure...)
+	for _, p := range templates[:min(len(templates), mostShown)] {
 		fmt.Fprintf(table, "  %s\t%s\n", printable(p.Keys[0]), printable(p.Evidence))
 	}
 	_ = table.Flush() // the file is what matters
 	switch {
+	case len(templates) > mostShown:
+		fmt.Fprintf(out, "  and %d more\n", len(templates)-mostShown)
 	case d.Tables == 0:
 		fmt.Fprintln(out, "  The account sees no table. Grant it SELECT on your database, remove the file, and run init again.")
 	case d.Keys == 0:
@@ -91,8 +95,8 @@ func printDraft(out io.Writer, path string, d *suggest.Draft, variables []string
 	case len(sure) == 0:
 		fmt.Fprintln(out, "  No shape of key clearly belongs to a table, so no rule is in force yet.")
 	}
-	if doubtful := len(d.Proposals) - len(sure); doubtful > 0 {
-		fmt.Fprintf(out, "  Commented out, for you to judge: %s.\n", english.Count(doubtful, "rule"))
+	if len(doubtful) > 0 {
+		fmt.Fprintf(out, "  Commented out, for you to judge: %s.\n", english.Count(len(doubtful), "rule"))
 	}
 	fmt.Fprintln(out)
 	if len(variables) > 0 {

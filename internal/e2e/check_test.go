@@ -29,7 +29,7 @@ func (s *shop) prints(code int, args string, texts ...string) string {
 
 // printedFixes lists the statements in check's output that start with a verb.
 func printedFixes(output, verb string) (statements []string) {
-	for _, match := range regexp.MustCompile(`fix: (?:on every node: )?(`+verb+` .*)`).FindAllStringSubmatch(output, -1) {
+	for _, match := range regexp.MustCompile(`fix: (?:[a-z ]+: )*(`+verb+` .*)`).FindAllStringSubmatch(output, -1) {
 		statements = append(statements, match[1])
 	}
 	return statements
@@ -119,10 +119,10 @@ ttl = "1h"`
 			before := changes()
 			require.NotEmpty(t, before)
 
-			output := s.prints(1, "check", "+unlink", "+incr", "+xadd", "~product:*:detail", "~page:*", "~unstale:default:*", "notify-keyspace-events Ex")
+			output := s.prints(1, "check", "+unlink", "+incr", "+xadd", "~product:*:detail", "~page:*", "~unstale:default:*", "&news", "notify-keyspace-events Ex")
 			s.tellRedis(printedFixes(output, "(?:ACL|CONFIG)")...)
-			// Channels can be tested only once their commands are allowed.
-			s.tellRedis(printedFixes(s.prints(1, "check", "&news", "&__keyevent@0__:expired"), "ACL")...)
+			s.tellRedis("ACL SETUSER app resetchannels")
+			s.tellRedis(printedFixes(s.prints(1, "check", "lacks &__keyevent@0__:expired, &news"), "ACL")...)
 			s.prints(0, "check", "every command and key")
 			require.Equal(t, before, changes())
 

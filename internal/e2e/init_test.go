@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/BurntSushi/toml"
@@ -48,7 +49,7 @@ func TestInitOnTheDemoShop(t *testing.T) {
 		file, keys := s.initialize()
 		require.Equal(t, map[string][]string{"shop.products": {"product:<id>", "product:<id>:detail"}}, keys)
 		for _, offer := range []string{"category:<category_id>:list", "product:<product_id>:detail", "promotions:active"} {
-			require.Contains(t, file, `# keys = ["`+offer+`"]`)
+			require.Regexp(t, `\n# keys = .*"`+offer+`"`, file)
 		}
 
 		s.prints(0, "check", "no problems and no warnings")
@@ -79,7 +80,7 @@ func TestInitTellsShapesApart(t *testing.T) {
 				fmt.Sprintf("v2:{category:%d}:tree", id), "category:slug:"+slug, fmt.Sprintf("orderItem::%d-%d", id+50, id),
 				fmt.Sprint("thing:", id), fmt.Sprintf("user:%d:cart", id), "session:"+secrets[i], secrets[i])
 		}
-		s.cache("user:token:hunter")
+		s.cache("user:token:hunter", "categories:hunter", "categories:1:hunter")
 		file, keys := s.initialize()
 		require.Equal(t, map[string][]string{
 			"shop.auth_users":  {":1:user:<id>", "login:<email>", "user_<uuid(public)>"},
@@ -94,4 +95,35 @@ func TestInitTellsShapesApart(t *testing.T) {
 		}
 		s.prints(0, "check", "no problems and no warnings")
 	})
+}
+
+func TestCommandsOnACluster(t *testing.T) {
+	t.Parallel()
+	s, cluster := newShop(t, shopOptions{}), testserver.NewCluster(t, testserver.ClusterOptions{})
+	s.exec("CREATE TABLE products (id INT PRIMARY KEY)")
+	for id := range 30 {
+		s.exec(fmt.Sprintf("INSERT INTO products VALUES (%d)", id))
+		require.NoError(t, cluster.Client.Set(t.Context(), productKey(id), "cached", 0).Err())
+	}
+	for _, node := range cluster.Nodes() {
+		require.NoError(t, node.Client.ACLSetUser(t.Context(), "app", "on", ">pw", "+info", "~unstale:*").Err())
+	}
+	require.NoError(t, os.Remove(s.program.ConfigPath()))
+	s.program.Env = []string{"MYSQL_URL=mysql://unstale@" + s.mysql.Addr(), "MYSQL_PASSWORD=" + testserver.Password, "REDIS_URL=" + cluster.URL()}
+	s.prints(0, "init", "30 of 30 sampled keys")
+	s.prints(0, "check", "it is a cluster", "no problems and no warnings")
+
+	limited := "redis://app:pw@" + cluster.Nodes()[0].Addr()
+	require.NoError(t, s.program.WriteConfig(testserver.Connections(s.mysql.URL(), limited)+"[[rule]]\ntable = 'shop.products'\nkeys = ['product:<id>:detail']"))
+	for _, fix := range printedFixes(s.prints(1, "check", "on every node: ACL SETUSER app", "+cluster|slots"), "ACL") {
+		for _, node := range cluster.Nodes() {
+			require.NoError(t, node.Client.ACLSetUser(t.Context(), "app", strings.Fields(fix)[3:]...).Err())
+		}
+	}
+	s.prints(0, "check", "no problems and no warnings")
+	s.prints(1, "explain shop.products 7", "ACL SETUSER app +pttl")
+	s.start()
+	s.prints(0, "status")
+	s.stop()
+	s.prints(1, "status", "nothing has changed since")
 }

@@ -8,10 +8,10 @@ import (
 
 // Count gives "no keys", "1 key" or "2 keys".
 func Count(n int, noun string) string {
-	switch {
-	case n == 1:
+	switch n {
+	case 1:
 		return "1 " + noun
-	case n == 0:
+	case 0:
 		return "no " + noun + "s"
 	}
 	return fmt.Sprintf("%d %ss", n, noun)

@@ -52,7 +52,20 @@ func readCatalog(ctx context.Context, s *bridge.Setup) (*catalog, error) {
 	return c, err
 }
 
-func (c *catalog) isName(word string) bool { return len(c.byStem[stem(wordsOf(word)...)]) > 0 }
+func (c *catalog) isName(word string) bool {
+	return word != "" && len(c.byStem[stem(wordsOf(word)...)]) > 0
+}
+
+// mayShow reports whether a shape's fixed text is safe to write out. In a lone
+// key any word may be a value, so it must name a table and go on with known words.
+func (c *catalog) mayShow(s shape) bool {
+	if len(s.keys) > 1 {
+		return true
+	}
+	words := wordsOf(strings.Join(s.literals, " "))
+	first := slices.IndexFunc(words, c.isName)
+	return first >= 0 && !s.holdsState() && !slices.ContainsFunc(words[first:], func(w string) bool { return !c.isName(w) && !viewWord.MatchString(w) })
+}
 
 // namesake is a table that a key mentions.
 type namesake struct {

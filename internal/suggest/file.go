@@ -3,7 +3,6 @@ package suggest
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -21,7 +20,7 @@ type Server struct {
 
 var (
 	passwordOption = regexp.MustCompile(`([?&]password=)[^&]*`)
-	passwordOfUser = regexp.MustCompile(`(?s)^(.*?://[^:/@]*):.*@`)
+	passwordOfUser = regexp.MustCompile(`(?s)^(.*?://[^:/]*):.*@`)
 )
 
 // HasPassword reports whether a Redis URL holds the password of the data nodes.
@@ -50,9 +49,20 @@ func NewServer(url string, hasPassword bool, variable string) Server {
 	return s
 }
 
-// Sure lists the proposals that are in force.
-func (d *Draft) Sure() []Proposal {
-	return slices.DeleteFunc(slices.Clone(d.Proposals), func(p Proposal) bool { return p.Doubt != "" })
+// Rules groups the proposals that make one rule: those in force by table, and the doubtful ones by their reasons too.
+func (d *Draft) Rules() (sure, doubtful [][]Proposal) {
+	at := map[[3]string]int{}
+	for _, p := range d.Proposals {
+		rules, id := &sure, [3]string{p.Table[0]}
+		if p.Doubt != "" {
+			rules, id = &doubtful, [3]string{p.Table[0], p.Evidence, p.Doubt}
+		}
+		if _, begun := at[id]; !begun {
+			at[id], *rules = len(*rules), append(*rules, nil)
+		}
+		(*rules)[at[id]] = append((*rules)[at[id]], p)
+	}
+	return sure, doubtful
 }
 
 // page is TOML in the making.
@@ -84,20 +94,13 @@ func (d *Draft) File(mysql, redis Server) string {
 	p.server("mysql", mysql)
 	p.server("redis", redis)
 
-	sure := d.Sure()
-	for len(sure) > 0 {
-		table := sure[0].Table[0]
-		p.line("\n[[rule]]\ntable = %s\nkeys = [", quote(table))
-		sure = slices.DeleteFunc(sure, func(proposal Proposal) bool {
-			if proposal.Table[0] == table {
-				p.WriteString("  " + quote(proposal.Keys[0]) + ", ")
-				p.comment("%s", proposal.Evidence)
-			}
-			return proposal.Table[0] == table
-		})
-		p.line("]")
+	sure, doubtful := d.Rules()
+	for _, rule := range sure {
+		p.rule(rule)
 	}
-	p.doubtful(d.Proposals)
+	for _, rule := range doubtful {
+		p.commentedRule(rule)
+	}
 	if len(d.Unexplained) > 0 {
 		p.line("\n# No table was found for these:")
 	}
@@ -105,7 +108,7 @@ func (d *Draft) File(mysql, redis Server) string {
 		p.comment("  %s", shape)
 	}
 	if d.Unlisted > 0 {
-		p.line("\n# Not shown, since they share no shape or may be secret: %s.", english.Count(d.Unlisted, "key"))
+		p.line("\n# Not shown, since their shape is rare or they may be secret: %s.", english.Count(d.Unlisted, "key"))
 	}
 	if len(d.Proposals) == 0 {
 		p.line("\n# A rule looks like this:\n# [[rule]]\n# table = \"shop.products\"\n# keys = [\"product:<id>\"]")
@@ -120,18 +123,33 @@ func (p *page) server(section string, s Server) {
 	}
 }
 
-func (p *page) doubtful(proposals []Proposal) {
+func (p *page) rule(proposals []Proposal) {
+	p.line("\n[[rule]]\ntable = %s\nkeys = [", quote(proposals[0].Table[0]))
 	for _, proposal := range proposals {
-		if proposal.Doubt == "" {
-			continue
-		}
-		field := "keys"
-		if proposal.Patterns != nil {
-			field = "patterns"
-		}
-		p.line("")
-		p.comment("%s.", proposal.Evidence)
-		p.comment("Left out: %s.", proposal.Doubt)
-		p.line("# [[rule]]\n# table = %s\n# %s = [%s]", quote(proposal.Table[0]), field, quote(slices.Concat(proposal.Keys, proposal.Patterns)[0]))
+		p.WriteString("  " + quote(proposal.Keys[0]) + ", ")
+		p.comment("%s", proposal.Evidence)
+	}
+	p.line("]")
+}
+
+func (p *page) commentedRule(proposals []Proposal) {
+	p.line("")
+	p.comment("%s.", proposals[0].Evidence)
+	p.comment("Left out: %s.", proposals[0].Doubt)
+	p.line("# [[rule]]\n# table = %s", quote(proposals[0].Table[0]))
+	var keys, patterns []string
+	for _, proposal := range proposals {
+		keys, patterns = append(keys, proposal.Keys...), append(patterns, proposal.Patterns...)
+	}
+	p.commentedList("keys", keys)
+	p.commentedList("patterns", patterns)
+}
+
+func (p *page) commentedList(field string, templates []string) {
+	for i := range templates {
+		templates[i] = quote(templates[i])
+	}
+	if len(templates) > 0 {
+		p.line("# %s = [%s]", field, strings.Join(templates, ", "))
 	}
 }

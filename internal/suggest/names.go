@@ -9,7 +9,9 @@ import (
 var (
 	word = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
 	// A plural and its singular lose the same ending.
-	ending = regexp.MustCompile(`(?:ies|y|ses|ss|se|es|e|s)$`)
+	ending = regexp.MustCompile(`(?:ies?|ys?|[se]*)$`)
+	// viewWord is the usual names of what is cached about a table.
+	viewWord = regexp.MustCompile(`^(?:all|active|by|cache|data|details?|featured|full|hot|html|ids?|index|info|json|latest|list|meta|new|page|popular|profile|recent|summary|top|tree|v)$`)
 	// stateWord marks keys that are often kept in Redis alone.
 	stateWord = regexp.MustCompile(`^(?:lock|locks|mutex|cart|basket|counter|count|views|hits|likes|queue|jobs?|rate|ratelimit|limit|throttle|online|seq|stream|draft)$`)
 )
@@ -26,9 +28,9 @@ func stem(words ...string) string {
 	joined := strings.Join(words, "")
 	const shortest = 3
 	if cut := ending.ReplaceAllString(joined, ""); len(cut) >= shortest {
-		return strings.TrimSuffix(cut, "s")
+		return cut
 	}
-	return joined
+	return strings.TrimSuffix(joined, "s")
 }
 
 // stemsOf lists the names that a table may go by: "wp_post_meta" is also "postmeta" and "meta".

@@ -49,7 +49,7 @@ func shapesOf(keys []string, isName func(word string) bool) (shapes []shape) {
 		mergeWords(groups, isName)
 	}
 	for _, form := range slices.Sorted(maps.Keys(groups)) {
-		shapes = append(shapes, groups[form].shape(form))
+		shapes = append(shapes, groups[form].shape(form, isName))
 	}
 	slices.SortStableFunc(shapes, func(a, b shape) int { return cmp.Compare(len(b.keys), len(a.keys)) })
 	return shapes
@@ -97,7 +97,7 @@ func mergeWords(groups map[string]group, isName func(string) bool) {
 	}
 }
 
-func (g group) shape(form string) shape {
+func (g group) shape(form string, isName func(string) bool) shape {
 	var s shape
 	values := make([][]string, len(g))
 	for i, key := range g {
@@ -109,41 +109,47 @@ func (g group) shape(form string) shape {
 		s.keys = append(s.keys, raw.String())
 	}
 	slices.Sort(s.keys)
-	literal, n := "", 0
+	var literal strings.Builder
+	n := 0
 	for _, r := range form {
 		if !isKind(r) {
-			literal += string(r)
+			literal.WriteRune(r)
 			continue
 		}
-		if kind(r) == integer && isVersion(literal, values, n) {
-			literal += values[0][n]
+		if kind(r) == integer && isVersion(literal.String(), values, n, isName) {
+			literal.WriteString(values[0][n])
 		} else {
-			s.literals, s.kinds, literal = append(s.literals, literal), append(s.kinds, kind(r)), ""
+			s.literals, s.kinds = append(s.literals, literal.String()), append(s.kinds, kind(r))
+			literal.Reset()
 		}
 		n++
 	}
-	s.literals = append(s.literals, literal)
+	s.literals = append(s.literals, literal.String())
 	return s
 }
 
 // isVersion reports whether the nth number is a fixed part of the keys, as in ":1:" or "v2".
-func isVersion(before string, values [][]string, n int) bool {
+func isVersion(before string, values [][]string, n int, isName func(string) bool) bool {
 	const longest = 3
 	first := values[0][n]
 	if len(first) > longest || slices.ContainsFunc(values, func(v []string) bool { return v[n] != first }) {
 		return false
 	}
-	words := wordsOf(before)
-	return len(values) > 1 || before == ":" && n == 0 || len(words) > 0 && words[len(words)-1] == "v"
+	last := ""
+	if words := wordsOf(before); len(words) > 0 {
+		last = words[len(words)-1]
+	}
+	// After a table's name it is an id, even if the sample holds only one.
+	return len(values) > 1 && !isName(last) || before == ":" && n == 0 || last == "v"
 }
 
 // spell fills in the variables.
 func (s shape) spell(variable func(i int) string) string {
-	template := mapping.Literal(s.literals[0])
+	parts := []string{mapping.Literal(s.literals[0])}
 	for i, literal := range s.literals[1:] {
-		template += variable(i) + mapping.Literal(literal)
+		parts = append(parts, variable(i), mapping.Literal(literal))
 	}
-	return template
+	return strings.Join(parts, "")
 }
 
 func (s shape) String() string {

@@ -21,7 +21,7 @@ import (
 // These bound the work, whatever the size of the cache and of the schema.
 const (
 	sampleSize      = 20_000
-	mostShapes      = 500
+	mostShapes      = 3000
 	keysPerTrial    = 100
 	keysPerGlance   = 10 // for a table that the keys do not mention
 	mostNamesakes   = 6
@@ -62,10 +62,7 @@ func Find(ctx context.Context, s *bridge.Setup) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	shapes := slices.DeleteFunc(shapesOf(sample.Keys, c.isName), func(s shape) bool {
-		// A key with no variable part would be written out whole.
-		return !s.hasOwnText() || len(s.kinds) == 0 && (len(c.namesakes(s)) == 0 || s.holdsState())
-	})
+	shapes := slices.DeleteFunc(shapesOf(sample.Keys, c.isName), func(s shape) bool { return !s.hasOwnText() || !c.mayShow(s) })
 	shapes = shapes[:min(len(shapes), mostShapes)]
 
 	f := &finder{c, s.Source, mostGlances / max(len(shapes), 1)}
@@ -83,10 +80,7 @@ func Find(ctx context.Context, s *bridge.Setup) (*Draft, error) {
 	}
 	draft := &Draft{Keys: len(sample.Keys), Tables: len(c.tables), Proposals: slices.Concat(proposals...), Unlisted: len(sample.Keys)}
 	for i, shape := range shapes {
-		if len(proposals[i]) > 0 {
-			draft.Unlisted -= len(shape.keys)
-		} else if len(shape.keys) > 1 { // in a lone key, a word may be a value
-			draft.Unlisted -= len(shape.keys)
+		if draft.Unlisted -= len(shape.keys); len(proposals[i]) == 0 {
 			draft.Unexplained = append(draft.Unexplained, fmt.Sprintf("%s (%s)", shape, english.Count(len(shape.keys), "key")))
 		}
 	}
@@ -96,8 +90,8 @@ func Find(ctx context.Context, s *bridge.Setup) (*Draft, error) {
 func (f *finder) propose(ctx context.Context, s shape) ([]Proposal, error) {
 	namesakes := f.namesakes(s)
 	namesakes = namesakes[:min(len(namesakes), mostNamesakes)]
-	if len(s.kinds) == 0 {
-		return []Proposal{{ruleFor(namesakes[0].table, s.String(), false), "a fixed key", "only its name points to this table"}}, nil
+	if len(s.kinds) == 0 && len(namesakes) > 0 {
+		return []Proposal{{ruleFor(namesakes[0].table, s.String(), false), "The key has no variable part", "only its name points to this table"}}, nil
 	}
 	fitting, err := f.fitting(ctx, s, namesakes)
 	if err != nil || len(fitting) == 0 {
@@ -112,7 +106,11 @@ func (f *finder) propose(ctx context.Context, s shape) ([]Proposal, error) {
 	if p.Doubt == "" {
 		return append([]Proposal{p}, f.children(s, best)...), nil
 	}
-	return append([]Proposal{p}, f.byColumnName(s)...), nil
+	named := f.byColumnName(s)
+	if best.likeness == 0 && len(named) > 0 { // a name says more than numbers that happen to be in a table
+		return named, nil
+	}
+	return append(named, p), nil
 }
 
 // fitting lists the guesses that fit, the likeliest first and one for each table.
@@ -206,7 +204,7 @@ func (f *finder) byColumnName(s shape) []Proposal {
 	if len(s.kinds) > 1 || s.holdsState() {
 		return nil
 	}
-	return f.offer(s, f.idColumns[stem(s.subject())], "is named like "+english.Count(len(s.keys), "sampled key"), "only the name points to this column")
+	return f.offer(s, f.idColumns[stem(s.subject())], "is named like the key", "only its name points to this column")
 }
 
 func (f *finder) offer(s shape, columns []canal.Column, evidence, doubt string) (offers []Proposal) {
