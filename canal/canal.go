@@ -35,6 +35,7 @@ type Source struct {
 	options Options
 	pool    *sql.DB
 	fresh   *sql.DB // keeps no connection: it shows where the address leads now
+	lookups statements
 	broken  breakage
 }
 
@@ -55,6 +56,7 @@ func Open(o Options) (*Source, error) {
 		return nil, fmt.Errorf("MySQL at %s: %w", o.Address, err)
 	}
 	s := &Source{options: o, pool: sql.OpenDB(connector), fresh: sql.OpenDB(connector)}
+	s.lookups.prepared = map[string]*sql.Stmt{}
 	s.pool.SetMaxOpenConns(maxConnections)
 	s.pool.SetMaxIdleConns(maxConnections)
 	s.pool.SetConnMaxLifetime(connectionLifetime)

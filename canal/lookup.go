@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -33,7 +34,7 @@ func (s *Source) Select(ctx context.Context, l change.Lookup, begin func([]chang
 	for i, arg := range l.Args {
 		args[i] = parameter(arg)
 	}
-	found, err := s.pool.QueryContext(ctx, leadingSelect.ReplaceAllLiteralString(l.SQL, limitedSelect), args...)
+	found, err := s.lookups.query(ctx, s.pool, l.SQL, args)
 	if err != nil {
 		return s.explainQuery(err)
 	}
@@ -61,6 +62,40 @@ func (s *Source) Select(ctx context.Context, l change.Lookup, begin func([]chang
 		}
 		return each(row)
 	}))
+}
+
+// statements keeps look-ups prepared, which halves their round trips.
+type statements struct {
+	mu       sync.Mutex
+	prepared map[string]*sql.Stmt
+}
+
+// maxStatements spares the server's max_prepared_stmt_count, which the application shares.
+const maxStatements = 64
+
+func (s *statements) query(ctx context.Context, db *sql.DB, text string, args []any) (*sql.Rows, error) {
+	s.mu.Lock()
+	statement, full := s.prepared[text], len(s.prepared) >= maxStatements
+	s.mu.Unlock()
+	if statement != nil {
+		return statement.QueryContext(ctx, args...)
+	}
+	limited := leadingSelect.ReplaceAllLiteralString(text, limitedSelect)
+	if full {
+		return db.QueryContext(ctx, limited, args...)
+	}
+	statement, err := db.PrepareContext(ctx, limited) //nolint:sqlclosecheck // it lasts as long as the pool
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	if s.prepared[text] == nil {
+		s.prepared[text] = statement
+	} else {
+		defer statement.Close() // another look-up was quicker
+	}
+	s.mu.Unlock()
+	return statement.QueryContext(ctx, args...)
 }
 
 func parameter(arg change.Arg) any {
