@@ -3,10 +3,11 @@ package canal
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
 // identitySQL names a server. MariaDB skips comments for MySQL 5.7 and later, and has no UUID.
@@ -18,10 +19,9 @@ type version string
 func (v version) mariadb() bool { return strings.Contains(string(v), "MariaDB") }
 
 // mysqlFrom reports whether the server is MySQL of at least that release.
-func (v version) mysqlFrom(major, minor int) bool {
-	var hasMajor, hasMinor int
-	_, _ = fmt.Sscanf(string(v), "%d.%d", &hasMajor, &hasMinor) // an unreadable version counts as old
-	return !v.mariadb() && (hasMajor > major || hasMajor == major && hasMinor >= minor)
+func (v version) mysqlFrom(release string) bool {
+	order, err := mysql.CompareServerVersions(string(v), release+".0")
+	return !v.mariadb() && err == nil && order >= 0
 }
 
 // head is the end of a server's binlog at one moment.
@@ -67,7 +67,7 @@ func readHead(ctx context.Context, db *sql.DB) (head, error) {
 	}
 
 	show := "SHOW MASTER STATUS"
-	if h.version.mysqlFrom(8, 2) {
+	if h.version.mysqlFrom("8.2") {
 		show = "SHOW BINARY LOG STATUS"
 	}
 	found, err := query(ctx, conn, show)
@@ -75,7 +75,7 @@ func readHead(ctx context.Context, db *sql.DB) (head, error) {
 		return head{}, err
 	}
 	if len(found.rows) == 0 {
-		return head{}, noBinlog
+		return head{}, errNoBinlog
 	}
 	status := found.record(0)
 	h.doDBs, h.ignoreDBs = status["binlog_do_db"], status["binlog_ignore_db"]

@@ -17,7 +17,7 @@ var ErrHistoryLost = errors.New("the binlog does not reach back to the checkpoin
 var errBrokenEvent = errors.New("broken binlog event")
 
 // Problem is a fault in a server's set-up, which waiting will not mend.
-type Problem struct{ Cause, Fix string }
+type Problem struct{ Cause, Fix string } //nolint:errname // it is what users are told about their server
 
 func (p *Problem) Error() string { return p.Cause + "; " + p.Fix }
 

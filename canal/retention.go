@@ -21,13 +21,13 @@ func (v *Server) Version() string { return string(v.head.version) }
 // NoBinlog is the problem of a server, as Settings gave it, that keeps no binlog. It is nil for one that does.
 func (v *Server) NoBinlog() *Problem {
 	if v.variables["log_bin"] == "OFF" {
-		return noBinlog
+		return errNoBinlog
 	}
 	return nil
 }
 
 // HidesForeignKeys reports whether SELECT is too little to see what foreign keys do.
-func (v *Server) HidesForeignKeys() bool { return !v.head.version.mysqlFrom(8, 0) }
+func (v *Server) HidesForeignKeys() bool { return !v.head.version.mysqlFrom("8.0") }
 
 // Retention is how long a server keeps its binlog.
 type Retention struct {
@@ -55,7 +55,7 @@ func (s *Source) Retention(ctx context.Context, v *Server) Retention {
 	r := Retention{Kept: time.Duration(days * float64(day)), Fix: "SET GLOBAL expire_logs_days = 7; -- and in the server's configuration"}
 	if seconds := v.variables.number("binlog_expire_logs_seconds"); seconds > 0 {
 		r.Kept = time.Duration(seconds) * time.Second
-		if v.head.version.mysqlFrom(8, 0) {
+		if v.head.version.mysqlFrom("8.0") {
 			r.Fix = fmt.Sprintf("SET PERSIST binlog_expire_logs_seconds = %.0f;", week.Seconds())
 		}
 	}

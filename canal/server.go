@@ -11,7 +11,7 @@ import (
 	"unstale/internal/change"
 )
 
-var noBinlog = &Problem{
+var errNoBinlog = &Problem{
 	"MySQL keeps no binlog (log_bin is OFF)",
 	"add log_bin and server_id to its configuration and restart it; on RDS, turn on automated backups",
 }
@@ -55,7 +55,7 @@ func (v *Server) Table(database, name string) change.Table {
 }
 
 func (v *Server) howToSet(variable, value string) string {
-	if v.head.version.mysqlFrom(8, 0) {
+	if v.head.version.mysqlFrom("8.0") {
 		return fmt.Sprintf("run SET PERSIST %s = '%s'", variable, value)
 	}
 	return fmt.Sprintf("run SET GLOBAL %s = '%s' and add it to the server's configuration", variable, value)
@@ -139,7 +139,7 @@ func replicaStatus(ctx context.Context, db querier, v version) (result, error) {
 	switch {
 	case v.mariadb():
 		return query(ctx, db, "SHOW ALL SLAVES STATUS")
-	case v.mysqlFrom(8, 1):
+	case v.mysqlFrom("8.1"):
 		return query(ctx, db, "SHOW REPLICA STATUS")
 	}
 	return query(ctx, db, "SHOW SLAVE STATUS")

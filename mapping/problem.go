@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"unstale/internal/change"
 )
 
 // Problem is a mistake in a rule.
@@ -12,6 +14,15 @@ type Problem struct { //nolint:errname // it is what users are told about their 
 	Line       int
 	Rule       string // the rule's label
 	Cause, Fix string
+	// Missing is the table that is not there, or lacks a column, if that is the cause.
+	Missing change.Table
+	// Refusal is the server's answer to the rule's lookup, if that is the cause.
+	Refusal error
+}
+
+func (p *Problem) about(missing change.Table) *Problem {
+	p.Missing = missing
+	return p
 }
 
 func (p *Problem) Error() string {

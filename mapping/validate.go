@@ -40,7 +40,7 @@ func checkTable(m match, s change.Schema, tables []string) []*Problem {
 	layout := s[m.table]
 	if layout == nil {
 		fix := suggest(m.table.String(), tables, "check its spelling and case, and that the account may SELECT from it")
-		return []*Problem{mistake(fix, "there is no table %s", m.table)}
+		return []*Problem{mistake(fix, "there is no table %s", m.table).about(m.table)}
 	}
 	if len(layout.Columns) == 0 {
 		return nil
@@ -60,7 +60,7 @@ func (f *feed) checkNames() (problems []*Problem) {
 		if _, found := findColumn(name, f.layout.Columns, f.layout.Former); !found {
 			known := f.knownNames()
 			fix := suggest(name, known, "use one of "+strings.Join(known, ", "))
-			problems = append(problems, mistake(fix, "%s has no column %q", f.match.table, name))
+			problems = append(problems, mistake(fix, "%s has no column %q", f.match.table, name).about(f.match.table))
 		}
 	}
 	if f.rule.query != nil {

@@ -64,7 +64,7 @@ func (r *reporter) Swept(p *sink.Pass) {
 }
 
 // AmbiguousKeysLeft is what a sweep says of the keys that it could not be sure of.
-const AmbiguousKeysLeft = "the sweep left keys that match only if a value holds ':'; if they are the rule's, write the placeholder as <column:any>"
+const AmbiguousKeysLeft = "a sweep leaves keys that match only if a value holds ':'; if they are the rule's, write the placeholder as <column:any>"
 
 func (r *reporter) sweeps() (sweeps []stats.Sweep) {
 	r.mu.Lock()

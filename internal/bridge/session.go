@@ -74,7 +74,8 @@ func (d *daemon) session(ctx context.Context, s *Setup) error {
 func drain(ctx context.Context, p *pipeline) {
 	ctx, cancel := context.WithTimeout(ctx, min(lastRepeat(p.setup.Config)+drainMargin, longestDrain))
 	defer cancel()
-	for pace.Sleep(ctx, tick/5) && !p.schedule.idle() {
+	for ctx.Err() == nil && !p.schedule.idle() {
+		pace.Sleep(ctx, tick/5)
 	}
 }
 

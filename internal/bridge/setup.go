@@ -198,7 +198,7 @@ func (s *Setup) describeLookups(ctx context.Context, schema change.Schema) (prob
 		if refusal, ok := errors.AsType[*canal.QueryError](err); ok {
 			rule := s.Config.Rules[slices.Index(s.Rules.Labels(), lookup.Rule)]
 			mistake = &mapping.Problem{
-				Line: rule.Line, Rule: lookup.Rule, Cause: fmt.Sprintf("its lookup fails with %v", refusal),
+				Line: rule.Line, Rule: lookup.Rule, Refusal: refusal, Cause: fmt.Sprintf("its lookup fails with %v", refusal),
 				Fix: "mend the SELECT, name its tables with their database, and grant SELECT on them",
 			}
 		} else if err != nil && !errors.Is(err, enough) {

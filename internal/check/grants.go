@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"unstale/canal"
 	"unstale/internal/change"
@@ -98,16 +97,11 @@ func (c *checker) findHidden(ctx context.Context, account canal.Account, needed 
 
 func (h hidden) explains(err error) bool {
 	mistake, ok := errors.AsType[*config.Error](err)
-	if !ok {
+	if !ok || mistake.Problem == nil {
 		return false
 	}
-	for t := range h.tables {
-		// With a grant on some columns alone, the others look as if they were missing.
-		if strings.HasSuffix(mistake.Cause, "there is no table "+t.String()) || strings.Contains(mistake.Cause, " "+t.String()+" has no column") {
-			return true
-		}
-	}
-	return slices.Contains(h.lookups, mistake.Line) && strings.Contains(mistake.Cause, "its lookup fails")
+	// With a grant on some columns alone, the others look as if they were missing.
+	return h.tables[mistake.Problem.Missing] != "" || mistake.Problem.Refusal != nil && slices.Contains(h.lookups, mistake.Line)
 }
 
 // triggers tells, for each database, "none" from "cannot see".

@@ -14,6 +14,7 @@ import (
 
 	"unstale/internal/bridge"
 	"unstale/internal/change"
+	"unstale/internal/english"
 	"unstale/internal/pace"
 	"unstale/sink"
 )
@@ -129,16 +130,15 @@ func (p *sweepPrinter) Sweeping(pass *sink.Pass) {
 func (p *sweepPrinter) Swept(*sink.Pass) { p.stop() }
 
 func (p *sweepPrinter) result(pass *sink.Pass, repeat bool) {
-	done := bridge.Progress(pass)
-	switch {
-	case pass.DryRun:
-		fmt.Fprintf(p.out, "%s: %d keys would be invalidated\n", done.Target, done.Matched)
-	case repeat:
-		fmt.Fprintf(p.out, "%s: %d keys invalidated by the repeat\n", done.Target, done.Matched)
-	default:
-		fmt.Fprintf(p.out, "%s: %d keys invalidated\n", done.Target, done.Matched)
+	outcome := "invalidated"
+	if pass.DryRun {
+		outcome = "would be invalidated"
+	} else if repeat {
+		outcome = "invalidated by the repeat"
 	}
+	done := bridge.Progress(pass)
+	fmt.Fprintf(p.out, "%s: %s %s\n", done.Target, english.Count(int(done.Matched), "key"), outcome)
 	if left := pass.Ambiguous.Load(); left > 0 && !repeat {
-		fmt.Fprintf(p.out, "%s: %s (%d keys)\n", done.Target, bridge.AmbiguousKeysLeft, left)
+		fmt.Fprintf(p.out, "%s: %s (%s)\n", done.Target, bridge.AmbiguousKeysLeft, english.Count(int(left), "key"))
 	}
 }

@@ -15,6 +15,8 @@ type Error struct {
 	Line  int    // 0 when no one line is at fault
 	Cause string
 	Fix   string
+	// Problem is set for a mistake in a rule.
+	Problem *mapping.Problem
 }
 
 func (e *Error) Error() string {
@@ -50,7 +52,7 @@ func (c *Config) errorFor(p *mapping.Problem) *Error {
 	if p.Rule != "" {
 		cause = fmt.Sprintf("rule %s: %s", p.Rule, cause)
 	}
-	return &Error{Path: c.Path, Line: p.Line, Cause: cause, Fix: p.Fix}
+	return &Error{Path: c.Path, Line: p.Line, Cause: cause, Fix: p.Fix, Problem: p}
 }
 
 // unjoin lists the errors that errors.Join put into err, however deeply.
