@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"unstale/internal/change"
 )
@@ -41,7 +42,7 @@ type storedLayout struct {
 const checksumField = `,"checksum":`
 
 func seal(body []byte) []byte {
-	return fmt.Appendf(body[:len(body):len(body)], "%s%d}\n", checksumField, crc32.ChecksumIEEE(body))
+	return fmt.Appendf(slices.Clip(body), "%s%d}\n", checksumField, crc32.ChecksumIEEE(body))
 }
 
 // Encoder writes checkpoints. It packs the layouts only when they have changed.

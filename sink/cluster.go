@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,14 +70,12 @@ func (t *Target) Primaries(ctx context.Context) ([]Primary, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster, ok := client.(*redis.ClusterClient)
-	if !ok {
-		single, _ := client.(*redis.Client)
+	if single, ok := client.(*redis.Client); ok {
 		return []Primary{{ID: t.name, Client: single}}, nil
 	}
-	shards, err := t.readShards(ctx, cluster)
+	shards, err := t.readShards(ctx)
 	if err != nil {
-		return nil, err
+		return nil, t.note(ctx, err)
 	}
 	// A primary goes by its last slot, since resharding takes the first ones first.
 	var primaries []Primary
@@ -88,38 +84,38 @@ func (t *Target) Primaries(ctx context.Context) ([]Primary, error) {
 		if address := shard.Nodes[0].Addr; !listed[address] {
 			listed[address] = true
 			tag := fmt.Sprintf("{%d}", slotTags()[shard.End])
-			node, err := cluster.MasterForKey(ctx, tag)
-			if err == nil && !sameNode(node.Options().Addr, address) {
-				err = errors.New("the cluster is changing")
-			}
-			if err != nil {
-				return nil, t.note(ctx, err)
-			}
-			primaries = append(primaries, Primary{ID: t.name + tag, Client: node, tag: tag})
+			primaries = append(primaries, Primary{ID: t.name + tag, Client: t.nodes.client(address), tag: tag})
 		}
 	}
 	return primaries, nil
 }
 
-// sameNode compares addresses of one node. The client may have replaced a loopback or empty host.
-func sameNode(client, announced string) bool {
-	host, port, _ := net.SplitHostPort(announced)
-	local := host == "" || net.ParseIP(host).IsLoopback()
-	return client == announced || local && strings.HasSuffix(client, ":"+port)
+// readShards also serves the cluster's client, so that both go by one map.
+func (t *Target) readShards(ctx context.Context) ([]redis.ClusterSlot, error) {
+	shards, err := t.nodes.readShards(ctx, t.lastShards())
+	if err == nil {
+		t.shards.Store(&shards)
+	}
+	return slices.Clone(shards), err
 }
 
-func (t *Target) readShards(ctx context.Context, cluster *redis.ClusterClient) (shardMap, error) {
-	slots, err := cluster.ClusterSlots(ctx).Result()
-	shards := shardMap(slices.DeleteFunc(slots, func(s redis.ClusterSlot) bool { return len(s.Nodes) == 0 }))
-	if err == nil && len(shards) == 0 {
-		err = errors.New("the cluster serves no slots")
+func (t *Target) lastShards() shardMap {
+	if last := t.shards.Load(); last != nil {
+		return *last
 	}
-	if err != nil {
-		return nil, t.note(ctx, err)
+	return nil
+}
+
+// withHost restores a loopback host, which the cluster's client drops from a map that it is given.
+func (t *Target) withHost(address string) string {
+	if strings.HasPrefix(address, ":") {
+		for _, known := range t.nodes.addresses(t.lastShards()) {
+			if strings.HasSuffix(known, address) {
+				return known
+			}
+		}
 	}
-	slices.SortFunc(shards, func(a, b redis.ClusterSlot) int { return cmp.Compare(a.Start, b.Start) })
-	t.shards.Store(&shards)
-	return shards, nil
+	return address
 }
 
 // placement describes which slots each primary says it has, and tells whether any is on the move.
@@ -131,10 +127,11 @@ func (t *Target) placement(ctx context.Context, primaries []Primary) (descriptio
 		// A primary that does not answer fails its scan as well.
 		for line := range strings.Lines(p.Client.ClusterNodes(ctx).Val()) {
 			const slotsAt = 8
-			if fields := strings.Fields(line); len(fields) > slotsAt && strings.Contains(fields[2], "myself") {
+			if fields := strings.Fields(line); len(fields) >= slotsAt && strings.Contains(fields[2], "myself") {
 				description += fields[0] + strings.Join(fields[slotsAt:], " ")
+				moving = moving || len(fields) == slotsAt // it is no longer a primary
 			}
 		}
 	}
-	return description, strings.Contains(description, "[")
+	return description, moving || strings.Contains(description, "[")
 }

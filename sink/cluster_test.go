@@ -41,3 +41,16 @@ func TestShardOf(t *testing.T) {
 		require.Equal(t, want, target.shardOf([]byte(strconv.Itoa(int(slotTags()[slot])))), slot)
 	}
 }
+
+func TestSeenFrom(t *testing.T) {
+	for _, c := range [][3]string{
+		{"redis:7000", ":7001", "redis:7001"},
+		{"10.0.0.1:7000", "127.0.0.1:7001", "10.0.0.1:7001"},
+		{"10.0.0.1:7000", "10.0.0.2:7000", "10.0.0.2:7000"},
+		{"10.0.0.1:7000", "10.0.0.2:0", "10.0.0.2:7000"},
+		{"localhost:7000", "127.0.0.2:7000", "127.0.0.2:7000"},
+		{"[::1]:7000", "b.example:7000", "b.example:7000"},
+	} {
+		require.Equal(t, c[2], seenFrom(c[0], c[1]))
+	}
+}

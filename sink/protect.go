@@ -64,21 +64,21 @@ var (
 
 // globToRegexp translates a pattern of the kind that SCAN takes.
 func globToRegexp(glob string) string {
-	exact := `(?s)^`
+	var exact strings.Builder
 	for _, part := range globPart.FindAllStringSubmatch(glob, -1) {
 		switch text := part[0]; text[0] {
 		case '*':
-			exact += ".*"
+			exact.WriteString(".*")
 		case '?':
-			exact += "."
+			exact.WriteString(".")
 		case '[':
 			// The first member stands for no byte, and keeps the class from being empty.
-			exact += "[" + part[1] + `\x{100}` + classMember.ReplaceAllStringFunc(part[2], toRange) + "]"
+			exact.WriteString("[" + part[1] + `\x{100}` + classMember.ReplaceAllStringFunc(part[2], toRange) + "]")
 		default:
-			exact += "[" + toRange(text) + "]"
+			exact.WriteString("[" + toRange(text) + "]")
 		}
 	}
-	return exact + `$`
+	return `(?s)^` + exact.String() + `$`
 }
 
 // toRange translates a byte, an escaped byte, or a range.

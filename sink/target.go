@@ -38,6 +38,7 @@ type Target struct {
 	name, address string
 	options       redis.UniversalOptions
 	protected     protection
+	nodes         nodes
 
 	client          atomic.Pointer[redis.UniversalClient]
 	shards          atomic.Pointer[shardMap] // nil but for a cluster
@@ -58,16 +59,16 @@ func OpenTarget(o TargetOptions, reserved ...string) (*Target, error) {
 	options.DialTimeout = cmp.Or(options.DialTimeout, dialTimeout)
 	options.ReadTimeout = cmp.Or(options.ReadTimeout, replyTimeout)
 	options.WriteBufferSize, options.PoolSize, options.MaxRetries = bufferSize, 10, 1
-	options.TLSConfig = o.TLS // so that it picks a cluster's TLS ports
+	t := &Target{name: o.Name, address: options.Addrs[0]}
 	// The client's own dialer would check every node against the first one's name.
 	options.Dialer = func(ctx context.Context, _, address string) (net.Conn, error) {
-		dialer := &net.Dialer{Timeout: options.DialTimeout}
+		dialer, address := &net.Dialer{Timeout: options.DialTimeout}, t.withHost(address)
 		if o.TLS == nil {
 			return dialer.DialContext(ctx, network, address)
 		}
 		return (&tls.Dialer{NetDialer: dialer, Config: o.TLS}).DialContext(ctx, network, address)
 	}
-	t := &Target{name: o.Name, address: options.Addrs[0], options: options}
+	t.options, t.nodes.options, t.nodes.clients = options, options, map[string]*redis.Client{}
 	if t.protected, err = newProtection(o.Prefix, o.Protect, reserved); err != nil {
 		return nil, fmt.Errorf("protect of Redis %q: %w", o.Name, err)
 	}
@@ -122,25 +123,34 @@ func (t *Target) Client(ctx context.Context) (redis.UniversalClient, error) {
 	if client := t.connected(); client != nil {
 		return client, nil
 	}
-	options := t.options
-	client := redis.NewUniversalClient(&options)
-	if len(options.Addrs) == 1 && options.MasterName == "" {
-		clustered, err := isCluster(ctx, client)
-		if clustered || err != nil {
-			_ = client.Close() // it has sent nothing that matters
-		}
-		if err != nil {
-			return nil, t.explain(err)
-		}
-		if options.IsClusterMode = clustered; clustered {
-			client = redis.NewUniversalClient(&options)
-		}
+	client, err := t.newClient(ctx)
+	if err != nil {
+		return nil, t.explain(err)
 	}
 	// Callers race, since a lock would make each wait out the others' time limits.
 	if !t.client.CompareAndSwap(nil, &client) {
 		_ = client.Close() // it has sent nothing that matters
 	}
 	return t.connected(), nil
+}
+
+func (t *Target) newClient(ctx context.Context) (redis.UniversalClient, error) {
+	if t.options.MasterName != "" {
+		return redis.NewFailoverClient(t.options.Failover()), nil
+	}
+	if len(t.options.Addrs) == 1 {
+		single := redis.NewClient(t.options.Simple())
+		clustered, err := isCluster(ctx, single)
+		if !clustered && err == nil {
+			return single, nil
+		}
+		if _ = single.Close(); err != nil { // it has sent nothing that matters
+			return nil, err
+		}
+	}
+	options := t.options.Cluster()
+	options.ClusterSlots = t.readShards
+	return redis.NewClusterClient(options), nil
 }
 
 // isCluster takes a refusal of INFO for a no, unless CLUSTER works: a proxy offers neither.
@@ -171,6 +181,7 @@ func (t *Target) roundTrip(ctx context.Context) (context.Context, context.Cancel
 
 // Close closes the target's connections, which ends any command under way.
 func (t *Target) Close() error {
+	t.nodes.close()
 	if client := t.connected(); client != nil {
 		return client.Close()
 	}

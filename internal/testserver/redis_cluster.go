@@ -107,7 +107,7 @@ func (c *Cluster) addShard(ctx context.Context, options ClusterOptions, first, l
 func (c *Cluster) agree(ctx context.Context, nodes []*Redis) error {
 	return Until(ctx, func() error {
 		for _, node := range nodes {
-			ranges, err := node.Client.ClusterSlots(ctx).Result()
+			ranges, err := node.Client.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS
 			known := 0
 			for _, r := range ranges {
 				for slot := r.Start; slot <= r.End; slot++ {
