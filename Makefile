@@ -7,7 +7,7 @@ OTHER_SERVERS := 8.0,9.6,5.7,mariadb
 # The packages whose tests start servers.
 SERVER_PACKAGES = $(shell go list -test -f '{{.ImportPath}} {{.Deps}}' ./... | sed -n 's/^\([^ ]*\)\.test .*internal\/testserver.*/\1/p')
 
-.PHONY: build test test-other-servers test-apps test-all lint bench demo fuzz
+.PHONY: build test test-other-servers test-apps test-all chaos soak lint bench demo fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/unstale .
@@ -24,6 +24,14 @@ test-apps:
 	$(GO_TEST) -tags apps ./examples
 
 test-all: test test-other-servers
+
+# For example: make chaos CHAOS_FLAGS='-faults 24 -seed 7'
+chaos:
+	$(GO_TEST) -tags chaos -v -parallel 3 -run Chaos ./internal/chaos $(CHAOS_FLAGS)
+
+# Memory through a Redis outage, and leaks over many reconnects.
+soak:
+	$(GO_TEST) -tags chaos -v -run Soak ./internal/chaos
 
 lint:
 	$(GOLANGCI_LINT) run
