@@ -74,7 +74,7 @@ func (s *Source) HiddenFrom(ctx context.Context, l change.Lookup) (hidden []chan
 	})
 	refusal, refused := errors.AsType[*QueryError](err)
 	if !refused || !isDenial(refusal.Number) {
-		return nil, nil //nolint:nilerr // any other failure is for the one who runs it
+		return nil, nil // any other failure is for the one who runs it
 	}
 	bare := func(name string) string {
 		if name[0] == '`' {

@@ -96,7 +96,7 @@ func (s *Source) requestBinlog(conn *client.Conn, from Position) error {
 
 	id := s.options.ServerID
 	if id == 0 {
-		id = 1<<30 + rand.Uint32N(1<<30) //nolint:gosec // it only has to differ from other replicas'
+		id = 1<<30 + rand.Uint32N(1<<30) // it only has to differ from other replicas'
 	}
 	le := binary.LittleEndian
 	packet := make([]byte, 4, 64) // the client fills in the header

@@ -84,7 +84,7 @@ func (s *statements) query(ctx context.Context, db *sql.DB, text string, args []
 	if full {
 		return db.QueryContext(ctx, limited, args...)
 	}
-	statement, err := db.PrepareContext(ctx, limited) //nolint:sqlclosecheck // it lasts as long as the pool
+	statement, err := db.PrepareContext(ctx, limited) // it lasts as long as the pool
 	if err != nil {
 		return nil, err
 	}

@@ -91,7 +91,7 @@ func (t *tables) bind(ctx context.Context, body []byte, at place) (*table, error
 	m, err := rows.ParseMap(body, t.layouts.server.head.version.mariadb())
 	if err != nil {
 		bound.unreadable = true
-		return bound, nil //nolint:nilerr // a type from a newer server: its rows widen
+		return bound, nil // a type from a newer server: its rows widen
 	}
 	columns, err := t.columns(ctx, bound.name, m, at)
 	if bound.unreadable = columns == nil; bound.unreadable {

@@ -11,6 +11,8 @@ type Checkpoint struct {
 	// Seen is the furthest that has been read. A server that lacks it has lost history.
 	Seen    change.Bookmark `json:"seen"`
 	Layouts *change.Layouts `json:"-"`
+	// Results are the columns that each look-up gives, by its SQL. A sweep needs their shapes once it fails.
+	Results map[string][]change.Column `json:"results,omitempty"`
 
 	// Work that may take long is listed, so that it does not hold Position back.
 	Sweeps   []change.Sweep      `json:"sweeps,omitempty"`

@@ -77,7 +77,7 @@ func Load(dir string) (*Checkpoint, error) {
 	path := filepath.Join(dir, fileName)
 	stored, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil //nolint:nilnil // a first start is no error
+		return nil, nil // a first start is no error
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the checkpoint: %w; make it readable by this user", err)
 	}

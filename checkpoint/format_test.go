@@ -41,7 +41,8 @@ func format1() Checkpoint {
 			}},
 			Doubts: map[change.Table]change.Doubt{products: {File: "binlog.000008", Offset: 4, KeysOnly: true, Used: true}},
 		},
-		Sweeps: sweeps,
+		Results: map[string][]change.Column{"SELECT ?": {{Name: "product_id", Type: "int"}}},
+		Sweeps:  sweeps,
 		Prepared: map[string]Prepared{"xid": {Tables: []change.Table{products}, Rules: "digest", Work: &change.Batch{
 			Keys:    change.Keys{}.Append(change.Key{Route: 300, Name: []byte("key\xff"), Field: []byte("field")}),
 			Sweeps:  sweeps,

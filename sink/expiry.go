@@ -77,7 +77,7 @@ func (t *Target) expire(ctx context.Context, keys []string, owned []Owned, index
 		const persistent = -1
 		if left[key].Val() == persistent {
 			// Keys that were found together must not all expire together.
-			jittered := ttl - rand.N(ttl/10+1) //nolint:gosec // no secret depends on it
+			jittered := ttl - rand.N(ttl/10+1) // no secret depends on it
 			expireIfPersistent.Eval(ctx, pipe, []string{key}, max(jittered.Milliseconds(), 1))
 		}
 	}

@@ -75,7 +75,7 @@ type lane struct {
 // lanes runs a goroutine for each primary. Each sends whatever is ready when
 // its last round trip ends, so batches grow with the load and no timer is needed.
 type lanes struct {
-	ctx       context.Context //nolint:containedctx // lanes start when a primary first gets work
+	ctx       context.Context // lanes start when a primary first gets work
 	running   *sync.WaitGroup
 	newWorker func(*Target) worker
 	report    func(error)

@@ -42,7 +42,7 @@ type command struct {
 }
 
 // view is safe because a batch is never modified.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) } //nolint:gosec // see above
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // apply acts on keys, and returns those to try again. With keepDone it also returns the others.
 func (w *writer) apply(ctx context.Context, why kind, keys ...change.Keys) (done, failed change.Keys, err error) {

@@ -17,11 +17,15 @@ func DryRun(ctx context.Context, s *Setup, o Options, show func(change.Batch)) e
 	if err := s.Inspect(ctx); err != nil {
 		return err
 	}
-	from, waiting, err := dryStart(ctx, s, o.From)
+	own, err := checkpoint.Load(s.Config.StateDir)
 	if err != nil {
 		return err
 	}
-	problems, _, err := s.Vet(ctx, from.Layouts)
+	from, waiting, err := dryStart(ctx, s, own, o.From)
+	if err != nil {
+		return err
+	}
+	problems, _, err := s.Vet(ctx, own)
 	if err := errors.Join(append(problems, err)...); err != nil {
 		return err
 	}
@@ -50,15 +54,10 @@ func DryRun(ctx context.Context, s *Setup, o Options, show func(change.Batch)) e
 	return nil
 }
 
-func dryStart(ctx context.Context, s *Setup, from string) (canal.State, prepared, error) {
-	if from == "" {
-		own, err := checkpoint.Load(s.Config.StateDir)
-		if err != nil {
-			return canal.State{}, nil, err
-		} else if own != nil {
-			position, err := canal.PositionOf(own.Position)
-			return canal.State{Position: position, Layouts: own.Layouts}, own.Prepared, err
-		}
+func dryStart(ctx context.Context, s *Setup, own *checkpoint.Checkpoint, from string) (canal.State, prepared, error) {
+	if own != nil && from == "" {
+		position, err := canal.PositionOf(own.Position)
+		return canal.State{Position: position, Layouts: own.Layouts}, own.Prepared, err
 	}
 	position, err := s.Source.Seek(ctx, s.Server, cmp.Or(from, "now"))
 	return canal.State{Position: position}, nil, startError(err)

@@ -155,3 +155,18 @@ func (a *allOf) Release() {
 		ack.Release()
 	}
 }
+
+// rowChecker takes rows for gone where MySQL refuses to tell, as after a DROP.
+type rowChecker struct {
+	source   *canal.Source
+	observer sink.Observer
+}
+
+func (c rowChecker) Exist(ctx context.Context, statement string, arguments [][]string) ([]bool, error) {
+	exist, err := c.source.Exist(ctx, statement, arguments)
+	if _, refused := errors.AsType[*canal.QueryError](err); refused {
+		c.observer.Failed("lookup", fmt.Errorf("cannot tell which rows a cascade has left, so their keys go too: %w", err))
+		return make([]bool, len(arguments)), nil
+	}
+	return exist, err
+}

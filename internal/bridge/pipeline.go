@@ -140,7 +140,7 @@ func (p *pipeline) everything(cause string) change.Batch {
 func (p *pipeline) checkpoint() checkpoint.Checkpoint {
 	done, seen, behind := p.schedule.progress()
 	return checkpoint.Checkpoint{
-		Position: done.Position.Bookmark(), Seen: seen.Bookmark(), Layouts: done.Layouts,
+		Position: done.Position.Bookmark(), Seen: seen.Bookmark(), Layouts: done.Layouts, Results: p.setup.results,
 		Prepared: done.prepared, Behind: behind, Sweeps: append(p.sink.PendingSweeps(), done.sweeps...),
 	}
 }

@@ -87,7 +87,7 @@ func (d *daemon) plan(ctx context.Context, k *keeper) (r resumption, err error) 
 		}
 		r.startAt(position)
 	case r.gap != nil && s.Config.StopOnGap:
-		return r, &fatalError{fmt.Errorf(`%w; on_gap is "stop", so run "unstale sweep", then start once with --from now`, r.gap)}
+		return r, &fatalError{fmt.Errorf(`%w; on_gap is "stop", so start once with --from now, and then run "unstale sweep --all"`, r.gap)}
 	case r.gap != nil:
 		d.reporter.Failed("mysql", fmt.Errorf("%w; sweeping, and going on from its end", r.gap))
 		d.reporter.widened("gap", change.Table{})

@@ -103,7 +103,7 @@ func (c *candidate) contend(ctx context.Context) (sink.Holder, error) {
 		}
 	}
 	if ctx.Err() != nil {
-		return sink.Holder{}, nil //nolint:nilerr // the daemon is stopping
+		return sink.Holder{}, nil // the daemon is stopping
 	} else if err != nil {
 		c.reporter.Failed("lease", err)
 	}
@@ -136,7 +136,7 @@ func (c *candidate) judge(holder sink.Holder, link *sourceLink) (displace bool, 
 func (c *candidate) describe(link *sourceLink) sink.Holder {
 	snapshot := c.Board.Snapshot()
 	snapshot.Active, snapshot.Holder = true, ""
-	status, _ := json.Marshal(snapshot) //nolint:errchkjson // it holds only finite numbers and text
+	status, _ := json.Marshal(snapshot) // it holds only finite numbers and text
 	return sink.Holder{ID: c.id, Copy: snapshot.Copy, Rules: c.setup.Rules.Digest(), Source: link.server, Status: string(status)}
 }
 

@@ -85,7 +85,7 @@ func (f *finder) try(ctx context.Context, g guess, keys []string) (guess, error)
 	rules, err := mapping.Compile([]mapping.Rule{g.rule()}, mapping.Options{Prefixes: map[string]string{mapping.DefaultTarget: ""}})
 	schema := change.Schema{g.table: f.schema[g.table]}
 	if err != nil || rules.Validate(schema) != nil {
-		return g, nil //nolint:nilerr // the guess is no good, which is an answer
+		return g, nil // the guess is no good, which is an answer
 	}
 	source := rules.Owned(schema)[0].Sources[0]
 	if !source.Unique {
