@@ -64,7 +64,7 @@ func isDenial(number uint16) bool {
 const anyName = "(`(?:[^`]|``)+`|[\\w$\\x{80}-\\x{10FFFF}]+)"
 
 // tableReference finds the qualified names that stand where a table may. After a comma, so may a column.
-var tableReference = regexp.MustCompile(`(?i)(\bFROM|\bJOIN|,)[\s(]*` + anyName + `\s*\.\s*` + anyName)
+var tableReference = regexp.MustCompile(`((?i:\bFROM|\bJOIN)|,)[\s(]*` + anyName + `\s*\.\s*` + anyName)
 
 // HiddenFrom lists the tables of a look-up that the account may not read.
 func (s *Source) HiddenFrom(ctx context.Context, l change.Lookup) (hidden []change.Table, err error) {

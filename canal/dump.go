@@ -18,7 +18,7 @@ const (
 	silenceLimit    = 4 * heartbeatPeriod
 	// Before its first event the server may search many files, and sends no heartbeat.
 	searchLimit    = 2 * time.Minute
-	dumpBufferSize = 512 << 10
+	dumpBufferSize = 256 << 10
 )
 
 // dump is a connection on which a server sends its binlog.

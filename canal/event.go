@@ -46,29 +46,74 @@ func (e *event) flags() uint16               { return binary.LittleEndian.Uint16
 // eventReader cuts a dump into events and verifies them.
 type eventReader struct {
 	in        *bufio.Reader
-	checksums bool // as the last format description says
+	checksums bool   // as the last format description says
+	verified  []byte // events not yet returned, each after its gap
 	event     event
 	large     bytes.Buffer
 }
 
 // drained reports whether the next read may have to wait for the server.
-func (r *eventReader) drained() bool { return r.in.Buffered() == 0 }
+func (r *eventReader) drained() bool { return len(r.verified)+r.in.Buffered() == 0 }
 
 func (r *eventReader) next() (*event, error) {
-	header, err := r.in.Peek(packetHeaderSize)
-	if err != nil {
-		return nil, err
+	if len(r.verified) == 0 {
+		header, err := r.in.Peek(packetHeaderSize)
+		if err != nil {
+			return nil, err
+		}
+		size := packetHeaderSize + packetSize(header)
+		if size > r.in.Size() {
+			return r.nextLarge()
+		}
+		packet, err := r.in.Peek(size)
+		if err != nil {
+			return nil, err
+		}
+		if err := r.verifyBuffered(); err != nil {
+			return nil, err
+		}
+		if len(r.verified) == 0 {
+			_, _ = r.in.Discard(size) // it is all buffered
+			return r.parse(packet[packetHeaderSize:])
+		}
 	}
-	size := packetHeaderSize + packetSize(header)
-	if size > r.in.Size() {
-		return r.nextLarge()
+	e := &r.event
+	e.header, e.rest = r.verified[gapSize:gapSize+headerSize], nil
+	end := gapSize + e.size()
+	e.body, r.verified = r.verified[gapSize+headerSize:end-checksumSize], r.verified[end:]
+	return e, nil
+}
+
+// Events are small, and a CRC is several times faster over one long stretch.
+// The CRC of an event together with its own checksum is always residue. With
+// restart written over the gap after it, the CRC is back at its starting value
+// where the next event begins. So a run of whole events also gives residue.
+const (
+	gapSize = packetHeaderSize + 1
+	residue = 0x2144df1c
+	restart = "\x00\x80\xfd\xfb\xab"
+)
+
+// verifyBuffered verifies the ordinary events in the buffer, and leaves any other packet to parse.
+func (r *eventReader) verifyBuffered() error {
+	buffered, _ := r.in.Peek(r.in.Buffered()) // it is all there
+	rest := buffered
+	for r.checksums && len(rest) >= gapSize+headerSize {
+		size, e := packetHeaderSize+packetSize(rest), event{header: rest[gapSize:]}
+		if size > len(rest) || rest[packetHeaderSize] != mysql.OK_HEADER || e.size() != size-gapSize ||
+			e.size() < headerSize+checksumSize || e.kind() == replication.FORMAT_DESCRIPTION_EVENT {
+			break
+		}
+		copy(rest, restart)
+		rest = rest[size:]
 	}
-	packet, err := r.in.Peek(size)
-	if err != nil {
-		return nil, err
+	events := buffered[:len(buffered)-len(rest)]
+	if len(events) > 0 && crc32.ChecksumIEEE(events[gapSize:]) != residue {
+		return errChecksum
 	}
-	_, _ = r.in.Discard(size) // it is all buffered
-	return r.parse(packet[packetHeaderSize:])
+	r.verified = events
+	_, _ = r.in.Discard(len(events)) // they stay in place until the next read
+	return nil
 }
 
 func packetSize(header []byte) int {

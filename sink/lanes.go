@@ -15,7 +15,7 @@ const (
 	// pipelineBytes is how many bytes of keys go into one round trip.
 	pipelineBytes = 256 << 10
 	// laneBytes is how far the reader may run ahead of a working primary.
-	laneBytes = 1 << 20
+	laneBytes = 2 << 20
 	// totalBytes is how much may wait for failing primaries before the others have to wait too.
 	totalBytes = 24 << 20
 )

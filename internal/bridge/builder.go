@@ -13,7 +13,7 @@ const (
 	batchBytes = 64 << 10
 	batchTasks = 512
 
-	recentKeys = 4096
+	recentKeys = 2048
 )
 
 // Builder gathers a batch, and merges duplicates in it. The zero Builder is ready for use.
@@ -21,23 +21,27 @@ type Builder struct {
 	batch  change.Batch
 	sweeps map[change.Sweep]struct{}
 	// recent holds, by hash, where a key was last added. A collision only lets a duplicate through.
-	recent [recentKeys]uint32
+	recent [recentKeys]recentKey
 	// base is the bytes of earlier batches. Counting on from it saves clearing recent.
 	base uint32
 }
+
+type recentKey struct{ check, at uint32 }
 
 var keySeed = maphash.MakeSeed()
 
 // Key implements change.Output.
 func (b *Builder) Key(key change.Key) {
-	start := len(b.batch.Keys)
-	keys := b.batch.Keys.Append(key)
-	added := keys[start:]
-	slot := &b.recent[maphash.Bytes(keySeed, added)%recentKeys]
-	if *slot > b.base && bytes.HasPrefix(keys[*slot-b.base-1:], added) {
+	hash := maphash.Bytes(keySeed, key.Name) + uint64(key.Route)
+	if len(key.Field) > 0 {
+		hash += maphash.Bytes(keySeed, key.Field)
+	}
+	start, keys := len(b.batch.Keys), b.batch.Keys.Append(key)
+	last, check := &b.recent[hash%recentKeys], uint32(hash>>32)
+	if last.check == check && last.at > b.base && bytes.HasPrefix(keys[last.at-b.base-1:], keys[start:]) {
 		keys = keys[:start]
 	} else {
-		*slot = b.base + uint32(start) + 1
+		*last = recentKey{check, b.base + uint32(start) + 1}
 	}
 	b.batch.Keys = keys
 }
@@ -68,7 +72,7 @@ func (b *Builder) Take() change.Batch {
 	taken.Keys = slices.Clone(taken.Keys)
 	b.batch, b.sweeps = change.Batch{Keys: b.batch.Keys[:0]}, nil
 	if b.base += uint32(len(taken.Keys)); b.base > 1<<31 {
-		b.base, b.recent = 0, [recentKeys]uint32{}
+		b.base, b.recent = 0, [recentKeys]recentKey{}
 	}
 	return taken
 }

@@ -44,19 +44,19 @@ func (d *daemon) session(ctx context.Context, s *Setup) error {
 		d.own, stored, wentBack = k.save(ctx, p.checkpoint())
 		return stored, wentBack
 	}
-	stored, err := save(ctx)
-	if !stored && from.moved {
-		return errors.New("the starting point could be saved nowhere")
+	// A new starting point is saved before the first event is read, or a crash would leave a gap.
+	if from.moved {
+		if stored, _ := save(ctx); !stored { // the next save finds out whatever else this would
+			return errors.New("the starting point could be saved nowhere")
+		}
 	}
-	if d.From, d.gap, d.damage = "", nil, nil; err != nil {
-		return err
-	}
+	d.From, d.gap, d.damage = "", nil, nil
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var running sync.WaitGroup
 	running.Go(func() { stop(d.follow(ctx, s, p, from)) })
-	for pace.Sleep(ctx, savePeriod) {
+	for alive := true; alive; alive = pace.Sleep(ctx, savePeriod) {
 		if _, err := save(work); err != nil {
 			stop(err)
 		}
