@@ -42,11 +42,11 @@ type pipeline struct {
 }
 
 // startPipeline starts work that ends with ctx. Call wait afterwards.
-func startPipeline(ctx context.Context, s *Setup, r *reporter, from resumption) *pipeline {
+func startPipeline(ctx context.Context, s *Setup, r *reporter, from resumption, viewers []*viewer) *pipeline {
 	p := &pipeline{setup: s, reporter: r, sink: s.NewSink(ctx, r), deliveries: checkpoint.NewLedger(time.Time{})}
 	p.schema.Store(from.Layouts)
 	p.lookups = newLookups(p)
-	p.schedule = newSchedule(p, from)
+	p.schedule = newSchedule(p, from, viewers)
 	p.running.Go(func() { p.lookups.run(ctx) })
 	p.running.Go(func() { p.schedule.run(ctx) })
 

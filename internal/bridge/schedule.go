@@ -63,12 +63,12 @@ type schedule struct {
 	builder Builder
 }
 
-func newSchedule(p *pipeline, from resumption) *schedule {
+func newSchedule(p *pipeline, from resumption, viewers []*viewer) *schedule {
 	s := &schedule{
 		pipeline: p, ledger: checkpoint.NewLedger(from.mark), read: from.Position, seen: from.seen,
 		store:  &spill{dir: p.setup.Config.StateDir, report: func(err error) { p.reporter.Failed("checkpoint", err) }},
 		polled: pace.NewWake(), busy: pace.NewWake(),
-		viewers: newViewers(p.setup, from),
+		viewers: viewers,
 		steps:   []step{{asksOnly: true}},
 	}
 	for i := range s.viewers {
@@ -161,22 +161,21 @@ func (s *schedule) run(ctx context.Context) {
 	for _, v := range s.viewers {
 		polling.Go(func() { v.run(ctx, s.polled, s.pipeline.reporter) })
 	}
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
+	var ticks <-chan time.Time // nil while nothing waits
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.busy:
-			if len(s.rounds) == 0 {
-				ticker.Reset(tick)
+			if ticks == nil {
+				ticks = time.Tick(tick)
 			}
 		case <-s.polled:
 			s.notice()
 			s.advance(s.steps[:1])
-		case <-ticker.C:
+		case <-ticks:
 			if !s.onTick() {
-				ticker.Stop()
+				ticks = nil
 			}
 		}
 	}
@@ -247,12 +246,10 @@ func (s *schedule) resend(r *round, repeat bool) {
 	}
 	for i, batch := range batches {
 		// Under a light load the batches are small, and hot keys are in many of them.
-		if len(batches) > 1 && batch.Size() < batchBytes/2 || !s.builder.batch.Empty() {
-			if batch.CopyTo(&s.builder); !s.builder.Full() && i < len(batches)-1 {
-				continue
-			}
-			batch = s.builder.Take()
+		if batch.CopyTo(&s.builder); !s.builder.Full() && i < len(batches)-1 {
+			continue
 		}
+		batch = s.builder.Take()
 		if s.pipeline.ask(batch, job); repeat || !ok {
 			if s.pipeline.send(batch, job) != nil {
 				r.entry.Hold() // the session has ended, and the round must not count as done

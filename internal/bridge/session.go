@@ -34,7 +34,7 @@ func (d *daemon) session(ctx context.Context, s *Setup) error {
 
 	// The work goes on after ctx, for as long as a shutdown drains it.
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
-	p := startPipeline(work, s, d.reporter, from)
+	p := startPipeline(work, s, d.reporter, from, newViewers(s, from))
 	defer p.wait()
 	defer stopWork()
 	d.reporter.SetLive(p.describe)

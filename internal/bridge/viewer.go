@@ -40,17 +40,19 @@ type poll struct {
 	at       time.Time
 }
 
+func newViewer(name string, replica bool, p probe) *viewer {
+	return &viewer{name: name, replica: replica, probe: p, wanted: pace.NewWake()}
+}
+
+// newViewers lists the source, and then its replicas.
 func newViewers(s *Setup, from resumption) []*viewer {
-	viewers := []*viewer{{probe: canal.NewSourceProbe(s.Source)}}
+	viewers := []*viewer{newViewer(s.Source.Address(), false, canal.NewSourceProbe(s.Source))}
 	for _, replica := range s.Replicas {
-		v := &viewer{name: replica.Address(), replica: true, probe: canal.ReplicaProbe{Replica: replica, Of: s.Server.End().Server()}}
+		v := newViewer(replica.Address(), true, canal.ReplicaProbe{Replica: replica, Of: s.Server.End().Server()})
 		if slices.Contains(from.behind, v.name) {
 			v.owe(from.Position)
 		}
 		viewers = append(viewers, v)
-	}
-	for _, v := range viewers {
-		v.wanted = pace.NewWake()
 	}
 	return viewers
 }
