@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [apps, chaos]
+  build-tags: [apps, browser, chaos]
 
 linters:
   default: standard

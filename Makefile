@@ -7,12 +7,12 @@ OTHER_SERVERS := 8.0,9.6,5.7,mariadb
 # The packages whose tests start servers.
 SERVER_PACKAGES = $(shell go list -test -f '{{.ImportPath}} {{.Deps}}' ./... | sed -n 's/^\([^ ]*\)\.test .*internal\/testserver.*/\1/p')
 
-.PHONY: build test test-other-servers test-apps test-all chaos soak lint bench demo fuzz
+.PHONY: build test test-other-servers test-apps test-page test-all chaos soak lint bench demo fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/unstale .
 
-# Everything, on MySQL 8.4, under the race detector.
+# On MySQL 8.4, under the race detector.
 test:
 	$(GO_TEST) -race ./...
 
@@ -22,6 +22,10 @@ test-other-servers:
 # Django and MediaWiki from Debian, with their rules in examples/.
 test-apps:
 	$(GO_TEST) -tags apps ./examples
+
+# The status page, in Chromium from PATH.
+test-page:
+	$(GO_TEST) -tags browser -run Page ./internal/web
 
 test-all: test test-other-servers
 
