@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"syscall"
 
 	"github.com/redis/go-redis/v9"
 
@@ -30,7 +31,7 @@ func (t *Target) explain(err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%s %w: %w; set tls_ca and tls_server_name to match its certificate", place, ErrRefused, err)
 	}
-	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+	if isTLSAlert(err) {
 		return fmt.Errorf("%s %w: %w; set tls_cert and tls_key to a certificate that it accepts", place, ErrRefused, err)
 	}
 	reply, ok := errors.AsType[redis.Error](err)
@@ -80,4 +81,23 @@ func permanent(err error) bool {
 
 func (t *Target) wrongKind(route change.Route, err error) error {
 	return fmt.Errorf("rule %s: %w; its template names a key of another kind", route.Rule, t.explain(err))
+}
+
+func isTLSAlert(err error) bool {
+	alert, ok := errors.AsType[*net.OpError](err)
+	return ok && alert.Op == "remote error"
+}
+
+// alertingConn tells why a write failed. In TLS 1.3 a server refuses a client's
+// certificate after the handshake, and may hang up before the first write.
+type alertingConn struct{ net.Conn }
+
+func (c alertingConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
+		if _, reason := c.Read(make([]byte, 1)); isTLSAlert(reason) {
+			return n, reason
+		}
+	}
+	return n, err
 }

@@ -66,7 +66,11 @@ func OpenTarget(o TargetOptions, reserved ...string) (*Target, error) {
 		if o.TLS == nil {
 			return dialer.DialContext(ctx, network, address)
 		}
-		return (&tls.Dialer{NetDialer: dialer, Config: o.TLS}).DialContext(ctx, network, address)
+		conn, err := (&tls.Dialer{NetDialer: dialer, Config: o.TLS}).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return alertingConn{conn}, nil
 	}
 	t.options, t.nodes.options, t.nodes.clients = options, options, map[string]*redis.Client{}
 	if t.protected, err = newProtection(o.Prefix, o.Protect, reserved); err != nil {
