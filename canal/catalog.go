@@ -135,9 +135,6 @@ func (d description) uniqueKeys(ctx context.Context) error {
 }
 
 func (d description) foreignKeys(ctx context.Context) error {
-	if d.server.logsCascades() {
-		return nil
-	}
 	type constraint struct {
 		child *change.Layout
 		name  string

@@ -45,7 +45,7 @@ const (
 
 // explain adds the place to an error, and the fix where there is one.
 func (s *Source) explain(err error) error {
-	if _, explained := errors.AsType[*Problem](err); err == nil || explained || errors.Is(err, ErrHistoryLost) {
+	if err == nil || is[*Problem](err) || errors.Is(err, ErrHistoryLost) {
 		return err
 	}
 	place := "MySQL at " + s.options.Address
@@ -58,9 +58,9 @@ func (s *Source) explain(err error) error {
 			fmt.Sprintf("run GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %s", quoteText(s.options.User))}
 	case number == errSecureTransportRequired, errors.Is(err, driver.ErrCleartextPassword):
 		return &Problem{place + " requires TLS for this account", "set tls = true, or tls_ca, under [mysql]"}
-	case errors.Is(err, driver.ErrNoTLS):
-		return &Problem{place + " does not offer TLS", "turn it on in the server, or remove the tls settings under [mysql]"}
-	case isCertificateError(err):
+	case errors.Is(err, driver.ErrNoTLS), is[tls.RecordHeaderError](err):
+		return &Problem{place + " does not offer TLS 1.2 or later", "turn it on in the server, or remove the tls settings under [mysql]"}
+	case is[*tls.CertificateVerificationError](err):
 		return &Problem{fmt.Sprintf("%s: %v", place, err), "set tls_ca and tls_server_name under [mysql] to match its certificate"}
 	case number == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG && strings.Contains(message, "same server"):
 		return fmt.Errorf("%s: another replica has this server_id; remove mysql.server_id or give each copy its own", place)
@@ -70,8 +70,8 @@ func (s *Source) explain(err error) error {
 	return fmt.Errorf("%s: %w", place, err)
 }
 
-func isCertificateError(err error) bool {
-	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
 	return ok
 }
 

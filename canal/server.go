@@ -43,8 +43,9 @@ func (v *Server) End() Position { return v.head.Position }
 // FoldsTableCase reports whether the server ignores the case of table names.
 func (v *Server) FoldsTableCase() bool { return v.variables["lower_case_table_names"] != "0" }
 
-// logsCascades holds from MySQL 9.6 on, unless InnoDB is told to go on handling foreign keys.
-func (v *Server) logsCascades() bool { return v.variables["innodb_native_foreign_keys"] == "OFF" }
+// LogsCascades reports whether the rows that foreign keys change are logged like
+// others: from MySQL 9.6 on, unless InnoDB is told to go on handling them.
+func (v *Server) LogsCascades() bool { return v.variables["innodb_native_foreign_keys"] == "OFF" }
 
 // Table names a table as the binlog does.
 func (v *Server) Table(database, name string) change.Table {

@@ -97,11 +97,22 @@ func (t *tables) bind(ctx context.Context, body []byte, at place) (*table, error
 	if bound.unreadable = columns == nil; bound.unreadable {
 		return bound, err
 	}
-	needs, each := t.handler.Bind(bound.name, columns, t.layouts.current.Schema)
+	needs, each := t.handler.Bind(bound.name, columns, t.schemaFor(bound.name))
 	if each != nil {
 		bound.walker, bound.each = rows.NewWalker(m, columns, needs, t.zone), each
 	}
 	return bound, nil
+}
+
+// schemaFor hides the foreign keys where the server logs their rows. They then matter only to statements.
+func (t *tables) schemaFor(name change.Table) change.Schema {
+	schema := t.layouts.current.Schema
+	if !t.layouts.server.LogsCascades() || schema[name] == nil {
+		return schema
+	}
+	alone := *schema[name]
+	alone.Cascades = nil
+	return change.Schema{name: &alone}
 }
 
 // columns gives the layout of the rows that a map announces, or nil if it cannot be known.

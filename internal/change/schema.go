@@ -55,7 +55,7 @@ type Layout struct {
 	// Unique lists the columns of each unique key, the primary key first.
 	Unique [][]string `json:"unique,omitempty"`
 	// Cascades are the foreign keys through which a change to another table
-	// changes this one and leaves no trace in the binlog.
+	// changes this one, on most servers with no trace in the binlog.
 	Cascades []ForeignKey `json:"cascades,omitempty"`
 }
 

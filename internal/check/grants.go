@@ -108,7 +108,9 @@ func (h hidden) explains(err error) bool {
 func (c *checker) triggers(ctx context.Context, section *Section, account canal.Account) error {
 	cascades := map[string]int{} // by database
 	for t, layout := range c.schema {
-		cascades[t.Database] += len(layout.Cascades)
+		if cascades[t.Database] += len(layout.Cascades); c.Server.LogsCascades() {
+			cascades[t.Database] = 0
+		}
 	}
 	var seen []string
 	var triggers, foreignKeys int

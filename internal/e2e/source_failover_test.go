@@ -100,6 +100,10 @@ func TestSourceOverSocketAndTLS(t *testing.T) {
 			s.exec(fmt.Sprintf("ALTER USER %s@'%s' REQUIRE X509", testserver.User, host))
 		}
 		s.connect(server.URL(), "tls = true")
+		if version == testserver.MySQL57 { // this build stops at TLS 1.1
+			requireOneMessage(t, s.refusal(), "tls 1.2")
+			return
+		}
 		requireOneMessage(t, s.refusal(), "certificate", "tls_ca")
 		s.connect(server.URL(), fmt.Sprintf("tls_ca = %q\ntls_cert = %q\ntls_key = %q", certificates.CA, certificates.ClientCert, certificates.ClientKey))
 		works()
