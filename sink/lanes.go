@@ -13,9 +13,9 @@ import (
 
 const (
 	// pipelineBytes is how many bytes of keys go into one round trip.
-	pipelineBytes = 256 << 10
+	pipelineBytes = 192 << 10
 	// laneBytes is how far the reader may run ahead of a working primary.
-	laneBytes = 2 << 20
+	laneBytes = 1 << 20
 	// totalBytes is how much may wait for failing primaries before the others have to wait too.
 	totalBytes = 24 << 20
 )
@@ -68,17 +68,19 @@ type laneID struct {
 type lane struct {
 	fresh, failed []task
 	freshBytes    int
+	inFlight      int
 	down          bool
 	wake          pace.Wake
 }
 
-// lanes runs a goroutine for each primary. Each sends whatever is ready when
+// lanes runs workers for each primary. Each sends whatever is ready when
 // its last round trip ends, so batches grow with the load and no timer is needed.
 type lanes struct {
 	ctx       context.Context // lanes start when a primary first gets work
 	running   *sync.WaitGroup
 	newWorker func(*Target) worker
 	report    func(error)
+	workers   int // for each lane
 	// summary, if set, replaces a failing lane's keys when there are too many, so that push does not block.
 	summary change.Keys
 
@@ -89,7 +91,7 @@ type lanes struct {
 }
 
 func newLanes(ctx context.Context, running *sync.WaitGroup, newWorker func(*Target) worker, report func(error)) *lanes {
-	ls := &lanes{ctx: ctx, running: running, newWorker: newWorker, report: report, all: map[laneID]*lane{}}
+	ls := &lanes{ctx: ctx, running: running, newWorker: newWorker, report: report, workers: 1, all: map[laneID]*lane{}}
 	ls.room = sync.NewCond(&ls.mu)
 	running.Go(func() {
 		<-ctx.Done()
@@ -110,7 +112,9 @@ func (ls *lanes) push(id laneID, t task) error {
 	if l == nil {
 		l = &lane{wake: pace.NewWake()}
 		ls.all[id] = l
-		ls.running.Go(func() { ls.serve(l, ls.newWorker(id.target)) })
+		for range ls.workers {
+			ls.running.Go(func() { ls.serve(l, ls.newWorker(id.target)) })
+		}
 	}
 	if ls.summary != nil && ls.bytes > totalBytes/2 {
 		ls.summarise(l)
@@ -124,7 +128,9 @@ func (ls *lanes) push(id laneID, t task) error {
 	l.fresh = append(l.fresh, t)
 	l.freshBytes += t.size()
 	ls.bytes += t.size()
-	l.wake.Signal()
+	if l.inFlight == 0 || l.freshBytes >= pipelineBytes {
+		l.wake.Signal()
+	}
 	return nil
 }
 
@@ -184,7 +190,8 @@ func (ls *lanes) take(l *lane, keys *[]change.Keys, retryAt time.Time) (merged t
 			retryDue = time.After(wait)
 		}
 	}
-	if len(*queue) == 0 || l.down && retryDue != nil {
+	// Beside a round trip under way, only a full one is worth its cost.
+	if len(*queue) == 0 || l.down && retryDue != nil || !retry && l.inFlight > 0 && l.freshBytes < pipelineBytes {
 		ls.mu.Unlock()
 		select {
 		case <-l.wake:
@@ -206,6 +213,9 @@ func (ls *lanes) take(l *lane, keys *[]change.Keys, retryAt time.Time) (merged t
 	if ls.bytes -= size; !retry {
 		l.freshBytes -= size
 	}
+	if l.inFlight++; l.freshBytes >= pipelineBytes {
+		l.wake.Signal() // for another worker
+	}
 	ls.room.Broadcast()
 	return merged, retry, true
 }
@@ -216,6 +226,7 @@ func (ls *lanes) finish(l *lane, t task, failed change.Keys, down bool) {
 	}
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
+	l.inFlight--
 	if t.keys = failed; len(failed) > 0 {
 		l.failed = append(l.failed, t)
 		ls.bytes += t.size()

@@ -73,6 +73,7 @@ func New(ctx context.Context, o Options) *Sink {
 		s.simple = s.simple && route.Target == o.Routes[0].Target && route.Action != change.DeleteMembers
 	}
 	s.deletes = newLanes(ctx, &s.running, s.newDeleter, s.reporter("redis"))
+	s.deletes.workers = 2 // so that Redis has the next pipeline while one is being answered
 	s.tagSets = newLanes(ctx, &s.running, s.newTagReader, s.reporter("redis"))
 	s.notices = newLanes(ctx, &s.running, s.newAnnouncer, s.reporter("notify"))
 	s.notices.summary = change.Keys{}.Append(change.Key{Name: []byte("*")})

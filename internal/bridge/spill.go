@@ -14,7 +14,7 @@ import (
 const (
 	// Work that waits for its repeat is kept in memory up to the first limit,
 	// then on disk up to the second. Past that, its repeat is a sweep.
-	stashMemory = 8 << 20
+	stashMemory = 6 << 20
 	stashDisk   = 1 << 30
 
 	segmentBytes = 64 << 20
