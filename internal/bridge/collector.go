@@ -118,8 +118,9 @@ func (c *collector) XA(step canal.XAStep, xid string, schema change.Schema) {
 		if !c.xa.overflowed {
 			waiting.Work = new(c.xa.Take())
 		}
-		next := prepared{xid: waiting}
-		maps.Insert(next, maps.All(c.without(xid)))
+		next := prepared{}
+		maps.Copy(next, c.prepared)
+		next[xid] = waiting
 		c.prepared, c.xa = next, nil
 	case canal.XACommit:
 		c.commit(xid, schema)

@@ -55,12 +55,11 @@ func startPipeline(ctx context.Context, s *Setup, r *reporter, from resumption, 
 		if !slices.ContainsFunc(s.Rules.Routes(), func(r change.Route) bool { return r.Target == target.Name() }) {
 			continue
 		}
-		owned := p.owned()
 		if hasTTL {
-			p.running.Go(func() { p.sink.Backstop(ctx, target, owned) })
+			p.running.Go(func() { p.sink.Backstop(ctx, target, p.owned) })
 		}
 		if s.Config.Notify.Expired {
-			p.running.Go(func() { p.sink.RelayExpiries(ctx, target, owned) })
+			p.running.Go(func() { p.sink.RelayExpiries(ctx, target, p.owned) })
 		}
 	}
 	return p
@@ -71,14 +70,12 @@ func (p *pipeline) wait() {
 	p.sink.Wait()
 }
 
-// owned returns what lists the keys of every template, by the latest layouts.
-func (p *pipeline) owned() func() []sink.Owned {
-	return func() (owned []sink.Owned) {
-		for _, o := range p.setup.Rules.Owned(p.schema.Load().Schema) {
-			owned = append(owned, sink.Owned{Sweep: o.Sweep, TTL: o.TTL})
-		}
-		return owned
+// owned lists the keys of every template, by the latest layouts.
+func (p *pipeline) owned() (owned []sink.Owned) {
+	for _, o := range p.setup.Rules.Owned(p.schema.Load().Schema) {
+		owned = append(owned, sink.Owned{Sweep: o.Sweep, TTL: o.TTL})
 	}
+	return owned
 }
 
 // accept sends a batch that has just been read, and schedules what must follow.

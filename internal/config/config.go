@@ -9,7 +9,7 @@ import (
 )
 
 // DefaultTarget names the Redis of the [redis] section.
-const DefaultTarget = "default"
+const DefaultTarget = mapping.DefaultTarget
 
 // Config is a validated configuration, with defaults, variables and secrets filled in.
 type Config struct {
